@@ -1,0 +1,1 @@
+"""Signal processing and graph kernels: no threads, I/O, clock or torch."""

@@ -1,0 +1,1 @@
+"""The speech gate, the models and their bundle format."""

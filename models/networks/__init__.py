@@ -1,0 +1,1 @@
+"""The torch definitions, imported only to train or to run on CUDA."""

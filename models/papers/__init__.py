@@ -1,0 +1,1 @@
+"""The papers' models, as the monitor runs them."""

@@ -1,0 +1,1 @@
+"""The monitor: audio in, events out."""

@@ -1,0 +1,1 @@
+"""Corpus readers, recipes and evaluation."""
