@@ -1,0 +1,41 @@
+"""Ctrl-C and SIGTERM as a request to finish, so that the last utterance and the output files are complete."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+INTERRUPTED = 130
+_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
+
+
+@contextmanager
+def finish_on_signal(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` at the first signal, and exit with 130 once the block ends. A second signal does not wait.
+
+    `stop` runs in a signal handler: it should only set a flag.
+    """
+    received = []
+
+    def handle(number: int, _frame: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+        stop()
+
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        # Under nohup a hang-up stays ignored.
+        wanted = [n for n in _SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+        previous = {number: signal.signal(number, handle) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if received:
+        raise typer.Exit(INTERRUPTED)
