@@ -1,1 +1,1 @@
-"""Events to files."""
+"""Events as JSON Lines, CSV, TextGrid, WebVTT and RTTM. Start from `open.open_writer`."""
