@@ -27,7 +27,7 @@ PROSODY = (
 _PROSODY_COUNT = len(PROSODY)
 
 _FILTERS = mel_filters()
-_FILTER_SPANS = np.array([(np.flatnonzero(row)[0], np.flatnonzero(row)[-1] + 1) for row in _FILTERS])
+_FILTER_SPANS = np.array([(np.flatnonzero(row)[0], np.flatnonzero(row)[-1] + 1) for row in _FILTERS], np.uint32)
 _DCT = np.cos(np.pi / MEL_BANDS * np.outer(np.arange(1, MFCC_COUNT + 1), np.arange(MEL_BANDS) + 0.5))
 _DCT = (_DCT * np.sqrt(2 / MEL_BANDS)).astype(np.float32)
 # Mel bands nearest 100 Hz, 500 Hz, 1 kHz, 2 kHz and 3.4 kHz. Level and tilt stay inside the telephone band.
@@ -35,6 +35,8 @@ _B100, _B500, _B1K, _B2K, _B3K4 = 2, 12, 26, 44, 58
 # The loudest frame so far is scaled to this power, typical of the speech that Whisper learned from.
 _PEAK_POWER = 20.0
 _FLOOR = 3e-6
+# Frames more than 28 dB below the peak are not searched for pitch: there, hum would pass for a voice.
+_AUDIBLE = 10**-2.8
 
 
 class Frames(NamedTuple):
@@ -51,45 +53,58 @@ class AcousticStream:
     """The state of one run of speech. Levels are relative to its loudest frame up to the end of each hop."""
 
     def __init__(self) -> None:
-        self._peak = np.full(1, 1e-14)
+        self._peak = np.full(1, 1e-19)
         self._last_mel = np.zeros(MEL_BANDS, np.float32)
         # The previous frame's pitch, pitch slope and loudness.
         self._last = np.zeros(3, np.float32)
 
-    def push(self, hops: Array) -> Frames:
-        """Describe contiguous float32 (hops, CONTEXT + HOP) samples."""
-        bands, loudness = _normalised_bands(spectra(hops), self._peak)
+    def push(self, hops: Array, lead: int = 0) -> Frames:
+        """Describe contiguous float32 (hops, CONTEXT + HOP) samples.
+
+        The first `lead` hops take the level of the hop after them, so that pre-roll is not lifted to speech.
+        """
+        bands, loudness, audible = _normalised_bands(spectra(hops), self._peak, lead)
         # NumPy's vectorised logarithm is several times faster than Numba's.
         mel = np.log(bands)
         mel *= np.float32(0.25 / np.log(10))
         mel += np.float32(1)
-        pitch, periodicity = track_pitch(hops)
+        pitch, periodicity = track_pitch(hops, audible, self._last[0])
         mfcc, prosody = _describe(bands, mel, pitch, periodicity, loudness, self._last_mel, self._last)
         return Frames(mel, mfcc, prosody, pitch, loudness)
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _normalised_bands(spectrum: Array, peak: Array) -> tuple[Array, Array]:
+def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, Array, Array]:
     bands = np.empty((len(spectrum), FRAMES_PER_HOP, MEL_BANDS), np.float32)
     loudness = np.empty((len(spectrum), FRAMES_PER_HOP), np.float32)
+    audible = np.empty((len(spectrum), FRAMES_PER_HOP), np.bool_)
+    peaks = np.empty(len(spectrum))
+    power = np.empty(spectrum.shape[2], np.float32)
     for h in range(len(spectrum)):
         for f in range(FRAMES_PER_HOP):
-            level = 1e-14
+            level = 1e-19
+            for k in range(len(power)):
+                value = spectrum[h, f, k]
+                power[k] = value.real * value.real + value.imag * value.imag
             for b in range(MEL_BANDS):
-                power = np.float32(0)
+                band = np.float32(0)
                 for k in range(_FILTER_SPANS[b, 0], _FILTER_SPANS[b, 1]):
-                    power += _FILTERS[b, k] * (spectrum[h, f, k].real ** 2 + spectrum[h, f, k].imag ** 2)
-                bands[h, f, b] = power
+                    band += _FILTERS[b, k] * power[k]
+                bands[h, f, b] = band
                 if _B100 <= b < _B3K4:
-                    level += power
+                    level += band
             loudness[h, f] = level
             peak[0] = max(peak[0], level)
-        gain = np.float32(_PEAK_POWER / peak[0])
+        peaks[h] = peak[0]
+    for h in range(len(spectrum)):
+        reference = peaks[max(h, lead)]
+        gain = np.float32(_PEAK_POWER / reference)
         for f in range(FRAMES_PER_HOP):
-            loudness[h, f] = 10 * np.log10(loudness[h, f] + 1e-5 * peak[0])
+            audible[h, f] = loudness[h, f] > _AUDIBLE * reference
+            loudness[h, f] = 10 * np.log10(loudness[h, f] + 1e-5 * reference)
             for b in range(MEL_BANDS):
                 bands[h, f, b] = bands[h, f, b] * gain + np.float32(_FLOOR)
-    return bands, loudness
+    return bands, loudness, audible
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")

@@ -38,4 +38,4 @@ def spectra(hops: Array) -> Array:
         offset=(CONTEXT + FRAME_STEP - FRAME_LENGTH) * size,
         strides=((CONTEXT + HOP) * size, FRAME_STEP * size, size),
     )
-    return np.fft.rfft(frames * _HANN)
+    return np.fft.rfft(frames * _HANN, norm="forward")
