@@ -1,13 +1,18 @@
 """Where a command's events go: ZeroMQ, OSC, files, and the terminal."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import typer
+
+from ..stream.endpoints import DEFAULT_ENDPOINT
 from ..stream.events import Event
-from .ui.display import Display, open_display
+from ..stream.writers.open import check_output, format_of, open_writer
+from .signals import signalled
+from .ui.display import open_display
 
 
 @dataclass(kw_only=True)
@@ -15,7 +20,7 @@ class Outlets:
     """A context manager whose fields are the options of the same names.
 
     Sockets open on entry. Files and the screen open with the first events, so a run that fails before it has
-    anything to say leaves no trace. `actions` maps a key to its caption and its function.
+    anything to say leaves no trace.
     """
 
     json: bool = False
@@ -27,18 +32,18 @@ class Outlets:
     subscribers: int = 0
     keys: Path | None = None
     osc: str | None = None
-    actions: Mapping[str, tuple[str, Callable[[], None]]] = field(default_factory=dict)
 
     def __enter__(self) -> Self:
         self._sinks: list[Callable[[list[Event]], None]] = []
         self._started = False
         self._publisher = None
-        self.display: Display = open_display(self.json, self.actions)
+        self.display = open_display(self.json)
+        self._check_outputs()
         with ExitStack() as stack:
-            if self.publish not in (None, "off") or self.subscribers:
-                from ..stream.publisher import DEFAULT_ENDPOINT, Publisher
+            if endpoint := self._endpoint():
+                from ..stream.publisher import Publisher
 
-                self._publisher = Publisher(self.publish or DEFAULT_ENDPOINT, self.keys, self.subscribers > 0)
+                self._publisher = Publisher(endpoint, self.keys, self.subscribers > 0, signalled)
                 self._sinks.append(stack.enter_context(self._publisher).send)
             if self.osc is not None:
                 from ..stream.osc import OscSender
@@ -50,14 +55,26 @@ class Outlets:
     def __exit__(self, *failure: Any) -> None:
         self._stack.__exit__(*failure)
 
+    def _check_outputs(self) -> None:
+        for path in self.output or ():
+            format_of(path, self.format)
+            check_output(path, self.overwrite)
+        if len({path.resolve() for path in self.output or ()}) < len(self.output or ()):
+            raise typer.BadParameter("the same file is given twice", param_hint="--output")
+
+    def _endpoint(self) -> str | None:
+        if self.publish is not None and self.publish.lower() == "off":
+            if self.subscribers:
+                raise typer.BadParameter("--subscribers needs an endpoint, and --publish is off")
+            return None
+        return self.publish or (DEFAULT_ENDPOINT if self.subscribers else None)
+
     def start(self) -> None:
         """Open the files and the screen now, and wait for subscribers. The first `send` does this too."""
         if self._started:
             return
         self._started = True
         for path in self.output or ():
-            from ..stream.writers.open import open_writer
-
             writer = open_writer(path, self.format, str(self.rows), self.overwrite)
             self._sinks.append(self._stack.enter_context(writer).write)
         if self._publisher is not None and self.subscribers:

@@ -13,18 +13,25 @@ _SIGNALS = [
 ]
 
 
+_received: list[int] = []
+
+
+def signalled() -> bool:
+    """Whether `finish_on_signal` has been asked to finish, so that no wait should go on."""
+    return bool(_received)
+
+
 @contextmanager
 def finish_on_signal(stop: Callable[[], None]) -> Iterator[None]:
     """Call `stop` at the first signal, and exit with 130 once the block ends. A second signal does not wait.
 
     `stop` runs in a signal handler: it should only set a flag.
     """
-    received = []
 
     def handle(number: int, _frame: object) -> None:
-        if received:
+        if _received:
             raise KeyboardInterrupt
-        received.append(number)
+        _received.append(number)
         stop()
 
     previous = {}
@@ -37,5 +44,7 @@ def finish_on_signal(stop: Callable[[], None]) -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-    if received:
+        interrupted = signalled()
+        _received.clear()
+    if interrupted:
         raise typer.Exit(INTERRUPTED)

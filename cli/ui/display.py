@@ -1,17 +1,20 @@
 """What stdout shows: JSON Lines, the full screen on a terminal, or plain lines in a pipe."""
 
+import signal
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Self
 
 from ...stream.events import Event, encode
-from .text import printable
-
-Actions = Mapping[str, tuple[str, Callable[[], None]]]
+from .text import say
 
 
 class Display:
-    """A context manager that shows events."""
+    """A context manager that shows events. On the screen, keys call `on_quit` and `on_calibrate`."""
+
+    def __init__(self) -> None:
+        self.on_quit: Callable[[], None] = lambda: signal.raise_signal(signal.SIGINT)
+        self.on_calibrate: Callable[[str], None] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -23,8 +26,11 @@ class Display:
         """Take the next events."""
 
     def note(self, message: str) -> None:
-        """Tell the user something that is not an event."""
-        print(f"tonegraph: {printable(message)}", file=sys.stderr, flush=True)
+        """Tell the user something that is not an event, and that should outlast the run."""
+        say(f"tonegraph: {message}", sys.stderr)
+
+    def hint(self, message: str, lasting: bool = False) -> None:
+        """Answer a key press, for a few seconds or until the next hint."""
 
     def progress(self, done: int, total: int) -> None:
         """Take the count of finished files in a batch."""
@@ -38,6 +44,18 @@ class JsonLines(Display):
         sys.stdout.buffer.flush()
 
 
-def open_display(json: bool, actions: Actions) -> Display:
+def open_display(json: bool) -> Display:
     """The display that suits stdout."""
-    return JsonLines()
+    if json:
+        return JsonLines()
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        from .screen import Screen
+
+        console = Console()
+        if console.is_terminal and not (console.is_dumb_terminal or console.legacy_windows):
+            return Screen(console)
+    from .plain import PlainLines
+
+    return PlainLines()

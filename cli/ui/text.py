@@ -1,11 +1,21 @@
 """Other people's text and numbers, made fit for a terminal."""
 
+import sys
+from typing import TextIO
+
 
 def printable(text: str) -> str:
     """The text with control and direction characters replaced, so that it cannot steer the terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Print one line safely, with ? for what the console's encoding lacks."""
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    print(printable(text).encode(encoding, "replace").decode(encoding), file=file, flush=True)
 
 
 def clock(seconds: float, decimals: int = 0) -> str:

@@ -1,0 +1,104 @@
+"""`tonegraph live`: the microphone to the screen, ZeroMQ and files."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..core.errors import TonegraphError
+from . import options
+from .native_stderr import native_stderr_hidden
+from .signals import finish_on_signal
+
+if TYPE_CHECKING:
+    from ..core.arrays import Array
+    from ..stream.live import Listener
+    from ..stream.monitor import Monitor
+
+_SLOW_START_S = 2.0
+
+Duration = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", callback=options.positive_seconds, help="Stop after this long."),
+]
+
+
+def live(
+    mic: options.Mic = None,
+    duration: Duration = None,
+    json: options.Json = False,
+    output: options.Output = None,
+    format: options.Format = None,
+    rows: options.Rows = options.RowsChoice.utterance,
+    overwrite: options.Overwrite = False,
+    publish: options.Publish = "tcp://127.0.0.1:5556",
+    keys: options.Keys = None,
+    osc: options.Osc = None,
+    model: options.Model = None,
+    device: options.Device = options.DeviceChoice.auto,
+    speakers: options.Speakers = "auto",
+    baseline: options.Baseline = None,
+    channel: options.Channel = None,
+    split_channels: options.SplitChannels = False,
+) -> None:
+    """Listen to a microphone, and publish how each speaker sounds."""
+    options.check_channels(channel, split_channels)
+    count, voices = options.parse_speakers(speakers), options.parse_baseline(baseline)
+
+    from ..stream.live import Listener
+    from ..stream.monitor import Monitor
+    from .outlets import Outlets
+
+    outlets = Outlets(
+        json=json, output=output, format=format, rows=rows, overwrite=overwrite,
+        publish=publish, keys=keys, osc=osc,
+    )  # fmt: skip
+    with native_stderr_hidden(), outlets:
+        monitor = Monitor(model, device=device.value)
+        warm_up(monitor, outlets.note)
+        listener = Listener(
+            monitor, mic, duration,
+            speakers=count, baseline=voices, channel=channel, split_channels=split_channels,
+        )  # fmt: skip
+        outlets.display.on_quit = listener.stop
+        outlets.display.on_calibrate = lambda name: _calibrate(listener, name, outlets.display.hint)
+        with finish_on_signal(listener.stop), listener:
+            for events in listener:
+                outlets.send(events)
+
+
+def warm_up(monitor: "Monitor", say: Callable[[str], None]) -> None:
+    """Compile the kernels before the microphone opens, and say so if it takes a while."""
+    notice = threading.Timer(
+        _SLOW_START_S, say, ["compiling the kernels for this machine; not listening yet"]
+    )
+    notice.start()
+    try:
+        monitor.warm_up()
+    finally:
+        notice.cancel()
+
+
+def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:
+    """Calibrate on the spot. Only a name asks for the speech to be stored."""
+    from ..stream.profiles import check_new_name, save_profile
+
+    def store(speech: "Array") -> None:
+        try:
+            if name:
+                save_profile(name, speech)
+            hint(
+                f"Calibrated. The profile {name} keeps this speech." if name else "Calibrated for this run.",
+                False,
+            )
+        except (TonegraphError, OSError) as error:
+            hint(f"Calibrated, but not stored: {error}", False)
+
+    try:
+        name = name and check_new_name(name)
+    except TonegraphError as error:
+        hint(str(error), False)
+        return
+    hint("Calibrating: one person, speak calmly for about ten seconds", True)
+    listener.calibrate(name or None, store)

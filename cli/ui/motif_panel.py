@@ -1,0 +1,54 @@
+"""The focused speaker's motif: the moments of the 11 graph measures over their recent speech."""
+
+from ...stream.events import Moments, Motif
+from .canvas import Line, box, label
+from .palette import ACCENT, HEADING
+from .tally import title_of
+
+_GRAPHS = ("visibility", "correlation")
+_MEASURES = ("degree", "clustering", "density", "mean", "modularity", "energy")
+_LABEL_WIDTH = 11
+SHORT_HEIGHT, TALL_HEIGHT = 5, 7
+
+
+def motif_panel(motif: Motif | None, width: int, height: int) -> list[Line]:
+    """Mean and spread of each measure; at `TALL_HEIGHT`, skewness and kurtosis beneath."""
+    column = (width - 4 - _LABEL_WIDTH) // len(_MEASURES)
+    column = max(column, 3)
+    body: list[Line] = [
+        [(" " * _LABEL_WIDTH + "".join(f" {label(m, column - 1)}" for m in _MEASURES), HEADING)]
+    ]
+    for graph in _GRAPHS:
+        found = [motif.moments.get(f"{graph}_{measure}") if motif else None for measure in _MEASURES]
+        body.append(
+            [(graph.ljust(_LABEL_WIDTH), HEADING), *(span for m in found for span in _centre(m, column))]
+        )
+        if height >= TALL_HEIGHT:
+            shapes = (f"{m.skewness:+.1f} {m.kurtosis:+.1f}" if m else "" for m in found)
+            body.append(
+                [(" skew, kurt" + "".join(f" {label(shape, column - 1)}" for shape in shapes), HEADING)]
+            )
+    if motif is None:
+        return box([("motif", HEADING)], body, width, height)
+    title = label(title_of(motif.speaker, motif.speaker_name), width // 3, pad=False)
+    caption = f"mean ± std over {motif.utterances} utterance{'s' * (motif.utterances != 1)}"
+    return box([("motif ", HEADING), (title, "bold")], body, width, height, caption)
+
+
+def _centre(moments: Moments | None, width: int) -> Line:
+    if moments is None:
+        return [(" " * width, "")]
+    mean, spread = f" {_short(moments.mean)}", f"±{_short(moments.std)}"
+    if len(mean + spread) > width:
+        return [(label(mean, width), ACCENT)]
+    return [(mean, ACCENT), (spread.ljust(width - len(mean)), HEADING)]
+
+
+def _short(value: float) -> str:
+    """About four characters: 512, 12.3, 5.12, .051."""
+    size = abs(value)
+    if size >= 9_999.5:
+        return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
+    if size < 0.9995:
+        return f"{value:.3f}".replace("0.", ".")
+    return f"{value:.{0 if size >= 99.95 else 1 if size >= 9.995 else 2}f}"
