@@ -1,4 +1,4 @@
-"""A CSV that lists clips: `file,speaker`, then `emotion` or numeric targets, and optionally `start,end,split`."""
+"""A CSV of clips: `file,speaker`, then `emotion` or numeric targets, and optionally `start,end,split`."""
 
 import os
 import re

@@ -68,6 +68,10 @@ class BaseRecipe(Generic[S]):
         """Settings that depend on the corpus, before the user's own."""
         return {}
 
+    def applicable_ablations(self) -> Mapping[str, Mapping[str, Any]]:
+        """The ablations that make sense with these settings."""
+        return self.ablations
+
 
 class FolderRecipe(BaseRecipe[S], ABC):
     """A recipe that is given the DATA folder itself, and reads what it needs."""
@@ -78,7 +82,7 @@ class FolderRecipe(BaseRecipe[S], ABC):
 
 
 class Recipe(BaseRecipe[S], ABC):
-    """Features clip by clip, then a fit. Instances are sent to worker processes, so they hold only settings."""
+    """Features clip by clip, then a fit. Instances go to worker processes, so they hold only settings."""
 
     # What it can learn from: "labels", "targets" or both.
     learns: ClassVar[tuple[str, ...]] = ("labels",)
@@ -103,7 +107,7 @@ class Recipe(BaseRecipe[S], ABC):
     ) -> Sequence[Prediction | None] | None:
         """Predict held-out clips from their features; or None, to have a `Monitor` hear them.
 
-        A None among the predictions counts as wrong. For a clip with traces, `dimensions` is (steps, targets).
+        A None among them counts as wrong. For a clip with traces, `dimensions` may be (steps, targets).
         """
         return None
 
