@@ -14,7 +14,7 @@ MAX_WINDOWS = 2_000
 
 
 def correlation_graph(signal: ArrayLike, window: int, overlap: int) -> tuple[int, Array, Array]:
-    """The node count, the (edges, 2) pairs `earlier, later`, and their weights. A flat window has no edges."""
+    """The node count, (edges, 2) pairs `earlier, later`, and their weights. Flat windows have no edges."""
     step = window_step(window, overlap)
     samples = checked_series(signal, np.float32)
     if len(samples) < window:

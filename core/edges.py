@@ -28,7 +28,7 @@ _HISTORY = 2 * _RADIUS + 2
 def detect_edges(signal: ArrayLike, detector: str = "canny") -> Array:
     """One flag per sample: whether the gradient's magnitude peaks there, above the detector's threshold.
 
-    Sobel and Prewitt differ only across the rows of an image, so on a waveform they agree. "all" is the union.
+    Sobel and Prewitt differ only across an image's rows, so on a waveform they agree. "all" is the union.
     """
     if detector not in DETECTORS:
         raise TonegraphError(f"unknown edge detector {detector!r}: choose from {', '.join(DETECTORS)}")
@@ -101,7 +101,7 @@ def _flag_peaks(magnitude: Array, threshold: float, flags: Array) -> None:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _cut(samples: Array, flags: Array, step: int, means: Array, state: Array, series: Array) -> int:
-    """Write points to `series` and count them. `state` is the open segment's sum and length, and len(means)."""
+    """Write points to `series` and count them. `state`: the open segment's sum and length, means held."""
     total, length, held = state[0], int(state[1]), int(state[2])
     count = 0
     for i in range(len(samples)):

@@ -1,6 +1,7 @@
 """The checks that stand between a caller's arrays and the graph kernels, which check nothing."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import Array
@@ -12,7 +13,7 @@ def checked_series(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     series = np.asarray(values, dtype, order="C")
     if series.ndim != 1:
         raise TonegraphError(f"a series has one dimension, not shape {series.shape}: pass one channel")
-    if np.count_nonzero(np.isfinite(series)) != len(series):
+    if not _is_finite(series):
         raise TonegraphError("the series holds NaN or infinity: remove or replace those values")
     return series
 
@@ -21,6 +22,16 @@ def window_step(window: int, overlap: int) -> int:
     """The distance between the starts of successive windows."""
     if window < 2 or not 0 <= overlap < window:
         raise TonegraphError(
-            f"window {window} with overlap {overlap} cannot slide: use a window of 2 or more and a smaller overlap"
+            f"window {window} with overlap {overlap} cannot slide: "
+            "use a window of 2 or more and a smaller overlap"
         )
     return window - overlap
+
+
+@njit(nogil=True, cache=True)
+def _is_finite(series: Array) -> bool:
+    """NumPy's own test costs as much as a whole visibility graph of 100 points."""
+    finite = True
+    for i in range(len(series)):
+        finite &= abs(series[i]) < np.inf
+    return finite

@@ -17,9 +17,9 @@ from .visibility import visibility_graph
 # `measures` covers this many hops, more than the longest utterance.
 MEMORY_HOPS = 48
 # The paper's EMODB windows, scaled from 48 kHz to 16 kHz: segments for one graph, a hop for the other.
-_SEGMENTS, _SEGMENT_OVERLAP = 64, 16
+SEGMENTS, SEGMENT_OVERLAP = 64, 16
 # Every second sample gives nearly the same correlation for half the memory.
-_STRIDE = 2
+STRIDE = 2
 
 # Waveform graphs are pooled over voiced frames, and these few over audible unvoiced frames too.
 _UNVOICED = ("wave16000_strength", "wave8000_degree", "wave4000_strength")
@@ -36,11 +36,11 @@ class GraphStream:
     """The state of one utterance. No result depends on gain, on later audio or on how hops are batched."""
 
     def __init__(self) -> None:
-        self._structure = StructuralStream(_SEGMENTS, _SEGMENT_OVERLAP)
+        self._structure = StructuralStream(SEGMENTS, SEGMENT_OVERLAP)
         self._series = np.empty(0)
         # The length of the series at each of the latest hop boundaries.
         self._marks = [0]
-        self._correlation = CorrelationGraph(HOP // _STRIDE, MEMORY_HOPS)
+        self._correlation = CorrelationGraph(HOP // STRIDE, MEMORY_HOPS)
         self._edges, self._weights = np.empty((0, 2), np.int32), np.empty(0)
         self._texture, self._contours = TextureStream(), ContourStream()
         self._sums = np.zeros((WINDOW_HOPS, 3, len(_POOLED)))
@@ -61,7 +61,7 @@ class GraphStream:
         points, totals = self._structure.push(hops)
         self._marks += (totals + len(self._series)).tolist()
         self._series = np.concatenate((self._series, points))
-        edges, weights = self._correlation.add(hops[:, ::_STRIDE])
+        edges, weights = self._correlation.add(hops[:, ::STRIDE])
         self._edges = np.concatenate((self._edges, edges))
         self._weights = np.concatenate((self._weights, weights))
 
@@ -110,7 +110,7 @@ def _by_hop(values: Array, count: int, width: int) -> Array:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _pool(texture: Array, contours: Array, sums: Array, done: int, rows: Array) -> None:
-    """Write each column's mean and spread over the window. `sums` is a ring of hops' counts, sums and squares."""
+    """Write each column's mean and spread. `sums` is a ring of each hop's counts, sums and squares."""
     columns, waves = sums.shape[2], texture.shape[2]
     values, window = np.empty(columns), np.empty((3, columns))
     for h in range(len(rows)):

@@ -34,7 +34,7 @@ class TextureStream:
 
 @njit(nogil=True, cache=True, fastmath=True)
 def _count_links(wave: Array, links: Array) -> None:
-    """How many earlier samples each one sees, over the crests and, so that polarity is moot, under the troughs."""
+    """How many earlier samples each one sees, from above and from below so that polarity does not matter."""
     for i in range(len(links)):
         here = wave[np.uint64(i + _REACH)]
         lowest = highest = here - wave[np.uint64(i + _REACH - 1)]

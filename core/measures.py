@@ -23,8 +23,9 @@ def graph_measures(nodes: int, edges: ArrayLike, weights: ArrayLike | None = Non
 
 def communities(nodes: int, edges: ArrayLike, weights: ArrayLike | None = None) -> Array:
     """Each node's community, in the partition whose modularity `graph_measures` gives."""
+    pairs, strengths = _checked_graph(nodes, edges, weights)
     labels = np.empty(nodes, np.int32)
-    _louvain(*_checked_graph(nodes, edges, weights), labels)
+    _louvain(pairs, strengths, labels)
     return labels
 
 
