@@ -1,5 +1,7 @@
 """The `tonegraph` command. Command modules import heavy libraries only when they run, so --help is quick."""
 
+import importlib
+import importlib.util
 import os
 import sys
 
@@ -14,6 +16,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+COMMANDS = "demo live replay watch devices calibrate profiles report train evaluate keys"
+for name in COMMANDS.split():
+    if importlib.util.find_spec(f".{name}_command", __package__):
+        app.command()(getattr(importlib.import_module(f".{name}_command", __package__), name))
+
+
+@app.callback()
+def _root() -> None:
+    pass
 
 
 def main() -> None:

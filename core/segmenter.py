@@ -30,6 +30,8 @@ class Piece:
     hops: list[int] = field(default_factory=list)
     lead: int = 0
     end: int | None = None
+    # The sample at which the end was decided.
+    closed_at: int = 0
 
 
 class Segmenter:
@@ -102,6 +104,7 @@ class Segmenter:
 
     def _close(self) -> None:
         if self._start is not None and self._run_hops:
-            self._open_piece(self._start).end = self._speech_end
+            piece = self._open_piece(self._start)
+            piece.end, piece.closed_at = self._speech_end, max(self.position, self._hop * HOP)
         self._start = None
         self._sure_chunks = self._run_hops = 0

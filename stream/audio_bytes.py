@@ -10,8 +10,8 @@ from ..core.errors import TonegraphError
 
 _MAX_HEADER_BYTES = 16 << 20
 _TRAILER_BYTES = 9
-# After an optional pad byte: a RIFF chunk of under 64 MB, or a tag that a music library appended.
-_TRAILER = re.compile(rb".?(?:[A-Za-z_][\w ]{3}...[\0-\3]|ID3[\2-\4]|APETAGEX)|\0?TAG", re.DOTALL)
+# After an optional pad byte: a RIFF chunk of under 64 MB, a tag that a music library appended, or nothing.
+_TRAILER = re.compile(rb".?(?:[A-Za-z_][\w ]{3}...[\0-\3]|ID3[\2-\4]|APETAGEX)|\0?(?:TAG|\Z)", re.DOTALL)
 
 
 def open_local(path: str | os.PathLike[str]) -> io.BufferedReader:

@@ -89,6 +89,8 @@ class Capture:
                 self._late = (lateness, arrived)
             elif arrived - since >= _SETTLE_S:
                 self._declare_lost(min(least, lateness))
+            else:
+                self._late = (min(least, lateness), since)
         elif self._overflowed and lateness > 0:
             self._declare_lost(lateness)
         else:

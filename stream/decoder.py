@@ -4,7 +4,7 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -16,12 +16,16 @@ from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
 from .audio_bytes import AudioBytes, open_local
+from .frame_queue import FrameQueue
 
 MIN_RATE, MAX_RATE = 4_000, 768_000
 MAX_CHANNELS = 64
-RAW_ENCODINGS = ("s16le", "s24le", "s32le", "f32le", "u8", "mulaw", "alaw")
+
 # Only containers that hold their own audio: a playlist would open the files and URLs that it names.
-_CONTAINERS = "wav,w64,aiff,au,caf,nistsphere,voc,flac,wv,ape,mp3,aac,ac3,eac3,amr,ogg,mov,matroska,asf,avi,flv,mpeg,mpegts"
+_CONTAINERS = (
+    "wav,w64,aiff,au,caf,nistsphere,voc,flac,wv,ape,mp3,aac,ac3,eac3,amr,ogg,"
+    "mov,matroska,asf,avi,flv,mpeg,mpegts"
+)
 # A smaller jump in timestamps is rounding or codec delay.
 _MIN_GAP_S = 0.06
 # Lossy decoders need some audio before they are right again after a seek.
@@ -46,7 +50,7 @@ class Block(NamedTuple):
 
 
 class Decoder:
-    """A context manager over one open file or pipe. Content decides the format. Failures are `TonegraphError`.
+    """A context manager over one open file or pipe. Content decides the format.
 
     `sample_rate` and `channels` are those of the first frame; audio that changes format is converted to them.
     `duration_s` is what the container states, or None.
@@ -63,7 +67,8 @@ class Decoder:
                 "WebM, or describe headerless samples with --raw"
             ) from error
         try:
-            self._find_first_frame()
+            with self._reading():
+                self._find_first_frame()
         except BaseException:
             self._container.close()
             raise
@@ -80,12 +85,13 @@ class Decoder:
         reached = first = round(start_s * self.sample_rate)
         last = math.inf if end_s is None else round(end_s * self.sample_rate)
         total = 0
-        for position, frames in self._runs(size, start_s, last):
-            total = position + len(frames)
-            begin, end = max(position, reached), int(min(total, last))
-            if begin < end:
-                yield Block(frames[begin - position : end - position], begin - reached)
-                reached = end
+        with self._reading():
+            for position, frames in self._runs(size, start_s, last):
+                total = position + len(frames)
+                begin, end = max(position, reached), int(min(total, last))
+                if begin < end:
+                    yield Block(frames[begin - position : end - position], begin - reached)
+                    reached = end
         stated = round(self._exact_duration_s() * self.sample_rate)
         missing = int(min(max(stated, total), last)) - reached
         if reached == first:
@@ -124,24 +130,30 @@ class Decoder:
         """Frames, passing over packets that do not decode: the timestamps then show what is missing."""
         if (codec := self._track.codec_context) is None:
             return
-        try:
+        with suppress(av.EOFError):
             for packet in self._container.demux(self._track):
                 try:
                     yield from codec.decode(packet)
                 except av.FFmpegError:
                     continue
-        except av.EOFError:
-            return
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        # PyAV raises IndexError when a track appears partway through.
         except (av.FFmpegError, OSError, IndexError) as error:
+            if not self.seekable and self._container.format.name.startswith("mov"):
+                raise TonegraphError("this m4a or mp4 cannot be read from a pipe: give its path") from error
             reason = getattr(error, "strerror", error)
-            raise TonegraphError(f"{self.name} cannot be read to its end ({reason})") from error
+            raise TonegraphError(f"{self.name} is damaged, and cannot be read to its end ({reason})") from error
 
     def _runs(self, size: int, start_s: float, last: float) -> Iterator[tuple[int, Array]]:
         """Unbroken audio with its position. Frames are only queued one by one, and converted by the block."""
         rate = self.sample_rate
         tick_s = float(self._track.time_base or 0)
         origin_s = (self._container.start_time or 0) / av.time_base
-        queue = _FrameQueue(self._first)
+        queue = FrameQueue(self._first)
         position, expected_s = 0, origin_s
         for frame in self._frames_from(start_s + origin_s if start_s > 2 * _SEEK_LEAD_S else None):
             time_s = expected_s if frame.pts is None else frame.pts * tick_s
@@ -167,46 +179,6 @@ class Decoder:
                 self._container.seek(int((time_s - _SEEK_LEAD_S) / self._track.time_base), stream=self._track)
                 self._frames = self._decode()
         yield from self._frames
-
-
-class _FrameQueue:
-    """Gathers decoded frames, and hands them out as float32 at the first frame's rate and channel count."""
-
-    def __init__(self, first: av.AudioFrame) -> None:
-        self._layout, self._rate = first.layout, first.sample_rate
-        self._clear()
-
-    @property
-    def length(self) -> int:
-        return self._fifo.samples
-
-    def add(self, frame: av.AudioFrame) -> bool:
-        """False if the frame's format differs from those before it."""
-        frame.pts = None
-        try:
-            self._fifo.write(frame)
-        except ValueError:
-            return False
-        return True
-
-    def restart(self, frame: av.AudioFrame) -> Array:
-        """Everything so far. The queue then holds only `frame`."""
-        frames = self.take(final=True)
-        self._clear()
-        self.add(frame)
-        return frames
-
-    def take(self, final: bool = False) -> Array:
-        channels = self._layout.nb_channels
-        converted = self._converter.resample(self._fifo.read()) if self.length else []
-        if final:
-            converted += self._converter.resample(None)
-        parts = [np.frombuffer(f.planes[0], np.float32, f.samples * channels) for f in converted]  # type: ignore[call-overload]
-        return np.concatenate([*parts, np.zeros(0, np.float32)]).reshape(-1, channels)
-
-    def _clear(self) -> None:
-        self._fifo = av.AudioFifo()
-        self._converter = av.AudioResampler("flt", self._layout, self._rate)
 
 
 def _open_container(file: io.BufferedReader, raw: RawFormat | None) -> Any:

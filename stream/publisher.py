@@ -81,8 +81,9 @@ class Publisher:
     def send(self, events: Iterable[Event]) -> None:
         """Publish the events in order."""
         for event in events:
-            while not self._try_send(event) and not self._cancelled():
-                pass
+            while not self._try_send(event):
+                if self._cancelled():
+                    self._socket.xpub_nodrop = False
         # Subscription notices would pile up if nobody read them.
         while int(self._socket.get(zmq.EVENTS)) & zmq.POLLIN:
             self._socket.recv()

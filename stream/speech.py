@@ -44,7 +44,7 @@ class SpeechFinder:
         found = self._analyse(-real_end % HOP)
         for piece in self._segmenter.flush():
             if found and found[-1].piece.end is None:
-                found[-1].piece.end = piece.end
+                found[-1].piece.end, found[-1].piece.closed_at = piece.end, piece.closed_at
             else:
                 found.append(Speech(piece, np.zeros((0, CONTEXT + HOP), np.float32)))
         for piece, _ in found:

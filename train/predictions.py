@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..stream.writers.open import writing
-from ..stream.writers.table import _as_text as as_text
+from ..stream.writers.table import as_text as as_text
 from .clip import TRACE_STEP_S
 from .evaluation import Evaluation
 from .summary import among

@@ -1,1 +1,1 @@
-"""The self-contained HTML report."""
+"""The HTML report: `sessions` condenses events, `page` wraps them with the scripts that draw them."""

@@ -1,5 +1,6 @@
 """Lines of styled text. rich's tables and layouts are too slow to redraw five times a second."""
 
+import textwrap
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -20,11 +21,12 @@ _ASCII = str.maketrans(
 
 def width_of(line: Line) -> int:
     """Terminal cells that the line takes."""
-    return _cells("".join([text for text, _ in line]))
+    return cells_in("".join([text for text, _ in line]))
 
 
 @lru_cache(maxsize=1_024)
-def _cells(text: str) -> int:
+def cells_in(text: str) -> int:
+    """Terminal cells that the text takes: two for most Chinese characters, none for an accent."""
     return cell_len(text)
 
 
@@ -32,7 +34,7 @@ def label(text: str, width: int, pad: bool = True) -> str:
     """Someone else's text, made safe, and cut or padded to `width` cells."""
     width = max(width, 0)
     text = printable(text[: 2 * width + 1])
-    cells = _cells(text)
+    cells = cells_in(text)
     if cells > width:
         return set_cell_size(text, width - 1) + "…" if width else ""
     return text + " " * (width - cells) if pad else text
@@ -43,6 +45,17 @@ def tail(path: str, width: int) -> str:
     return label(path if len(path) <= width else "…" + path[len(path) - width + 1 :], width, pad=False)
 
 
+def wrapped(message: str, style: str, width: int) -> list[Line]:
+    """A message on up to two lines; none if it is empty."""
+    rows = _wrap(printable(message[: 3 * width]), max(width - 2, 8))
+    return [[(f" {row}", style)] for row in rows]
+
+
+@lru_cache(maxsize=8)
+def _wrap(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, max_lines=2, placeholder="…")
+
+
 def fit(line: Line, width: int) -> Line:
     """The line cut or padded to exactly `width` cells."""
     room = width - width_of(line)
@@ -50,7 +63,7 @@ def fit(line: Line, width: int) -> Line:
         return [*line, (" " * room, "")]
     fitted = []
     for text, style in line:
-        cells = min(_cells(text), width)
+        cells = min(cells_in(text), width)
         fitted.append((set_cell_size(text, cells), style))
         width -= cells
     return fitted
@@ -91,5 +104,5 @@ def encodable(text: str, encoding: str) -> str:
     return (
         text
         if text.isascii()
-        else "".join(c if c.encode(encoding, "ignore") else "?" * _cells(c) for c in text)
+        else "".join(c if c.encode(encoding, "ignore") else "?" * cells_in(c) for c in text)
     )

@@ -11,7 +11,6 @@ from .plane_panel import plane_panel
 from .status_lines import header, health, trouble
 from .verdict_panel import verdict_panel
 
-_FIXED_ROWS = 3
 _MIN_LANE_ROWS = 3
 _PLANE_FROM_WIDTH = 64
 
@@ -24,14 +23,16 @@ class Frame:
         self._letters = letters
         self._drawn: dict[str, tuple[Any, list[Line]]] = {}
 
-    def draw(self, now: float, width: int, height: int, message: Line, keys: Line) -> list[Line]:
+    def draw(self, now: float, width: int, height: int, message: list[Line], keys: Line) -> list[Line]:
         """Exactly `height` lines of `width` cells."""
         board, focus, session = self._board, self._board.focus, self._board.current(now)
         lines = [fit(header(board, now, width), width)]
-        room = height - _FIXED_ROWS
+        below = [fit(line, width) for line in message or trouble(board, now, width) or [[]]]
+        below.append(health(session, keys, width))
+        room = height - 1 - len(below)
         if room >= _MIN_LANE_ROWS and width >= 30:
             labels = (focus.session if focus else session).tally.labels if session else []
-            top = min(max(len(labels), 7) + 4, room - _MIN_LANE_ROWS, 19)
+            top = min(max(len(labels), 6) + 4, room - _MIN_LANE_ROWS, 19)
             top = top if top >= 7 else 0
             spare = room - top - _MIN_LANE_ROWS
             motif = TALL_HEIGHT if spare >= TALL_HEIGHT + 5 else SHORT_HEIGHT if spare >= SHORT_HEIGHT else 0
@@ -48,9 +49,8 @@ class Frame:
                 lines += self._cached(
                     "motif", (latest, width, motif), lambda: motif_panel(latest, width, motif)
                 )
-        lines += [fit([], width)] * (height - len(lines) - 2)
-        lines += [fit(message or trouble(board, now, width), width), health(session, keys, width)]
-        return lines[:height]
+        lines += [fit([], width)] * (height - len(lines) - len(below))
+        return (lines + below)[:height]
 
     def _top(self, labels: list[str], width: int, height: int) -> list[Line]:
         focus = self._board.focus

@@ -4,7 +4,7 @@ import math
 from itertools import groupby
 
 from .board import HISTORY_S, Lane, Mark, Session
-from .canvas import Line, box, label, tail
+from .canvas import Line, box, cells_in, label, tail
 from .palette import HEADING, TRACK, colour_of
 from .tally import title_of
 from .text import clock
@@ -24,7 +24,7 @@ def lanes_panel(
     recent = sorted(everyone, key=lambda lane: (-lane.heard_at, -lane.latest.end))[: height - 2]
     lanes = [lane for lane in everyone if lane in recent]
     titles = [_title(lane, len(sessions) > 1) for lane in lanes]
-    title_width = min(max(map(len, titles), default=2), width // 4)
+    title_width = min(max(map(cells_in, titles), default=2), width // 4)
     cells = max(width - 4 - title_width - _VERDICT_WIDTH - len(_FIGURES.format("", "")) - 4, 1)
     visible = {session: _visible_marks(session, cells) for session in {lane.session for lane in lanes}}
     body = []

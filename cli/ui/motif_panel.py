@@ -1,5 +1,7 @@
 """The focused speaker's motif: the moments of the 11 graph measures over their recent speech."""
 
+from collections.abc import Sequence
+
 from ...stream.events import Moments, Motif
 from .canvas import Line, box, label
 from .palette import ACCENT, HEADING
@@ -13,26 +15,32 @@ SHORT_HEIGHT, TALL_HEIGHT = 5, 7
 
 def motif_panel(motif: Motif | None, width: int, height: int) -> list[Line]:
     """Mean and spread of each measure; at `TALL_HEIGHT`, skewness and kurtosis beneath."""
-    column = (width - 4 - _LABEL_WIDTH) // len(_MEASURES)
-    column = max(column, 3)
-    body: list[Line] = [
-        [(" " * _LABEL_WIDTH + "".join(f" {label(m, column - 1)}" for m in _MEASURES), HEADING)]
-    ]
+    columns = _column_widths(width - 4 - _LABEL_WIDTH)
+    body: list[Line] = [[(_row("", _MEASURES, columns), HEADING)]]
     for graph in _GRAPHS:
         found = [motif.moments.get(f"{graph}_{measure}") if motif else None for measure in _MEASURES]
-        body.append(
-            [(graph.ljust(_LABEL_WIDTH), HEADING), *(span for m in found for span in _centre(m, column))]
-        )
+        cells = map(_centre, found, columns)
+        body.append([(graph.ljust(_LABEL_WIDTH), HEADING), *(span for cell in cells for span in cell)])
         if height >= TALL_HEIGHT:
-            shapes = (f"{m.skewness:+.1f} {m.kurtosis:+.1f}" if m else "" for m in found)
-            body.append(
-                [(" skew, kurt" + "".join(f" {label(shape, column - 1)}" for shape in shapes), HEADING)]
-            )
+            shapes = [f"{m.skewness:+.1f} {m.kurtosis:+.1f}" if m else "" for m in found]
+            body.append([(_row(" skew, kurt", shapes, columns), HEADING)])
     if motif is None:
         return box([("motif", HEADING)], body, width, height)
     title = label(title_of(motif.speaker, motif.speaker_name), width // 3, pad=False)
     caption = f"mean ± std over {motif.utterances} utterance{'s' * (motif.utterances != 1)}"
     return box([("motif ", HEADING), (title, "bold")], body, width, height, caption)
+
+
+def _column_widths(room: int) -> list[int]:
+    """Even widths, with what is left over going to the longest names."""
+    even, spare = divmod(room, len(_MEASURES))
+    longest = sorted(_MEASURES, key=len, reverse=True)[:spare]
+    return [even + (measure in longest) for measure in _MEASURES]
+
+
+def _row(heading: str, texts: Sequence[str], columns: list[int]) -> str:
+    cells = (f" {label(text, width - 1)}" for text, width in zip(texts, columns, strict=True))
+    return heading.ljust(_LABEL_WIDTH) + "".join(cells)
 
 
 def _centre(moments: Moments | None, width: int) -> Line:

@@ -32,7 +32,9 @@ class PlainLines(Display):
                 self._last_session = None
             elif isinstance(event, Status) and event.state != self._states.get(event.session):
                 self._states = {s: state for s, state in self._states.items() if s in self._tallies}
-                self._states[event.session] = event.state
+                # A gap is a moment, not a state that lasts.
+                if event.state != "gap":
+                    self._states[event.session] = event.state
                 detail = f": {event.message}" if event.message else ""
                 self._say(event, f"{clock(event.time, 1):>9}  {event.state.replace('_', ' ')}{detail}")
 

@@ -10,9 +10,8 @@ _RECENT_POINTS = 8
 def plane_panel(lane: Lane | None, labels: list[str], width: int, height: int) -> list[Line]:
     """Arousal rises upwards and valence to the right, each from -1 to 1."""
     columns, rows = width - 4, height - 2
-    # Odd counts give zero a cell of its own.
     centre_x, centre_y = (columns - 1) // 2, (rows - 1) // 2
-    grid = [" " * centre_x + "│" + " " * centre_x] * (2 * centre_y + 1)
+    grid = [" " * centre_x + "│" + " " * centre_x] * rows
     grid[centre_y] = "─" * centre_x + "┼" + "─" * centre_x
     for row, left, right in ((0, "tense", "excited"), (-1, "low", "relaxed")):
         grid[row] = left + grid[row][len(left) : -len(right)] + right
@@ -28,7 +27,7 @@ def plane_panel(lane: Lane | None, labels: list[str], width: int, height: int) -
                 if age < _RECENT_POINTS
                 else ("•", HEADING)
             )
-            row = centre_y - _cell(arousal, centre_y)
+            row = centre_y - _cell(arousal, centre_y if arousal > 0 else rows - 1 - centre_y)
             points.setdefault(row, {})[centre_x + _cell(valence, centre_x)] = glyph
         foot = "A {1:+.2f}  V {0:+.2f}".format(*lane.trail[-1])
     body = [_overlay(text, points.get(row, {})) for row, text in enumerate(grid)]

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from ...stream.events import Event
 from .board import Board
-from .canvas import Line, label
+from .canvas import Line, wrapped
 from .display import Display
 from .frame import Frame
 from .keyboard import Keyboard
@@ -26,6 +26,7 @@ _MESSAGE_S = 6.0
 _SUSPENDED_S = 1.5
 _MAX_NOTES = 1_000
 _MAX_NAME = 40
+_PROMPT = " Store the speech as profile (blank: store nothing): "
 
 
 class Screen(Display):
@@ -100,7 +101,9 @@ class Screen(Display):
                 for key in self._keyboard.read():
                     self._press(key)
                 with self._lock:
-                    rows = self._frame.draw(now, *size, self._message_line(now, size.width), self._key_line())
+                    rows = self._frame.draw(
+                        now, *size, self._message_lines(now, size.width), self._key_line()
+                    )
                 self._painter.paint(rows)
         except OSError:
             # The terminal is gone. Its hang-up signal ends the run, with the files complete.
@@ -124,15 +127,11 @@ class Screen(Display):
         elif key.isprintable():
             self._name = (self._name + key)[:_MAX_NAME]
 
-    def _message_line(self, now: float, width: int) -> Line:
+    def _message_lines(self, now: float, width: int) -> list[Line]:
         if self._name is not None:
-            return [
-                (" Name to store this voice under (none: don't store): ", ACCENT),
-                (self._name, "bold"),
-                (" ", "reverse"),
-            ]
+            return [[(_PROMPT, ACCENT), (self._name, "bold"), (" ", "reverse")]]
         text, style, until = self._message
-        return [(f" {label(text, width - 1)}", style)] if now < until else []
+        return wrapped(text, style, width) if now < until else []
 
     def _key_line(self) -> Line:
         if not self._keyboard.available:

@@ -1,7 +1,7 @@
 """The lines above and below the panels: the listening sign, the level or progress, and health."""
 
 from .board import Board, Session
-from .canvas import Line, bar, label, spread, tail
+from .canvas import Line, bar, label, spread, tail, wrapped
 from .palette import ACCENT, BAD, GOOD, HEADING, TRACK, WARNING
 from .text import clock
 
@@ -49,23 +49,25 @@ def health(session: Session | None, keys: Line, width: int) -> Line:
     return spread(line, keys, width)
 
 
-def trouble(board: Board, now: float, width: int) -> Line:
+def trouble(board: Board, now: float, width: int) -> list[Line]:
     """What is wrong with the input; or, with several monitors, how each one is."""
     if len(board.sessions) > 1:
         line = []
         for session in list(board.sessions.values())[:width]:
             text, colour = _sign(session, now)
             line += [(f" {text.lower()}", colour), (f" {tail(session.tally.source, 16)} ", HEADING)]
-        return line
+        return [line]
     status = next((session.status for session in board.sessions.values()), None)
-    if status is not None and status.message and status.state != "listening":
-        return [(f" {label(status.message, width - 1)}", WARNING)]
-    return [(" The input is clipping: turn its gain down", WARNING)] if status and status.clipping else []
+    if status is not None and status.message and status.state not in ("listening", "gap"):
+        return wrapped(status.message, WARNING, width)
+    return wrapped(
+        "The input is clipping: turn its gain down" if status and status.clipping else "", WARNING, width
+    )
 
 
 def _sign(session: Session, now: float) -> tuple[str, str]:
     state = session.state(now)
-    if state == "listening" and not session.live:
+    if state in ("listening", "gap") and not session.live:
         state = "replaying"
     return _SIGNS.get(state) or (f"○ {label(state.upper(), 16, pad=False)}", HEADING)
 

@@ -1,6 +1,6 @@
 """The per-speaker summary that stays on the terminal after the screen closes."""
 
-from .canvas import Line, label, tail
+from .canvas import Line, cells_in, label, tail
 from .palette import HEADING, colour_of
 from .tally import SessionTally, SpeakerTally, Tallies
 
@@ -17,7 +17,9 @@ def summary(tallies: Tallies, width: int) -> list[Line]:
     for tally in tallies.values():
         source = tail(tally.source, max(width - len(tally.overview) - 13, 12))
         lines.append([("Summary of ", HEADING), (source, "bold"), (f": {tally.overview}", HEADING)])
-        title_width = min(max((len(speaker.title) for speaker in tally.speakers.values()), default=0), 20)
+        title_width = min(
+            max((cells_in(speaker.title) for speaker in tally.speakers.values()), default=0), 20
+        )
         for speaker in tally.speakers.values():
             lines += _speaker(speaker, tally, title_width)
     return lines

@@ -2,7 +2,7 @@
 
 from ...stream.events import Estimate
 from .board import Lane
-from .canvas import Line, bar, box, label, spread
+from .canvas import Line, bar, box, cells_in, label, spread
 from .palette import GOOD, HEADING, colour_of
 from .tally import title_of
 
@@ -53,7 +53,7 @@ def _headline(estimate: Estimate, labels: list[str]) -> Line:
 def _bars(columns: dict[str, dict[str, float]], labels: list[str], width: int, height: int) -> list[Line]:
     if not columns:
         return []
-    label_width = min(max(map(len, labels)), 12)
+    label_width = min(max(map(cells_in, labels)), 12)
     names = list(columns)[: max((width - label_width) // _MIN_COLUMN, 1)]
     column_width = (width - label_width) // len(names)
     first = columns[names[0]]
@@ -76,7 +76,9 @@ def _bars(columns: dict[str, dict[str, float]], labels: list[str], width: int, h
                 )
             )
         lines.append(line)
-    return lines
+    if height >= 2 * len(lines) - 1:
+        return [[], lines[0], *(row for line in lines[1:] for row in (line, []))]
+    return [[], *lines] if height > len(lines) else lines
 
 
 def _dimension(name: str, value: float, width: int) -> Line:

@@ -46,7 +46,7 @@ class Table(Formatter):
     def _header(self, columns: Iterable[str]) -> str:
         self._columns = dict.fromkeys([*(f"p_{label}" for label in self._labels), *columns])
         text = io.StringIO()
-        csv.writer(text).writerow(map(_as_text, [*_FIELDS, *self._columns]))
+        csv.writer(text).writerow(map(as_text, [*_FIELDS, *self._columns]))
         return _BOM + text.getvalue()
 
     def _row(self, event: Estimate, cells: dict[str, object]) -> list[object]:
@@ -55,7 +55,7 @@ class Table(Formatter):
             extra = next(name for name in cells if name not in columns)
             raise TonegraphError(f"the CSV has no column {extra!r}: give each model's events their own file")
         row = (*_fields_of(event), *map(cells.get, columns))
-        return [_as_text(cell) if isinstance(cell, str) else cell for cell in row]
+        return [as_text(cell) if isinstance(cell, str) else cell for cell in row]
 
 
 def _model_cells(event: Estimate) -> dict[str, object]:
@@ -70,7 +70,7 @@ def _model_cells(event: Estimate) -> dict[str, object]:
 
 
 @lru_cache(maxsize=256)
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
     text = one_line(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

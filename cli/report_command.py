@@ -1,0 +1,46 @@
+"""`tonegraph report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options as shared
+from . import replay_options as own
+
+
+def report(
+    path: Annotated[Path, typer.Argument(metavar="LOG|AUDIO", help="A saved log, or a recording.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
+    audio: Annotated[
+        Path | None, typer.Option("--audio", metavar="FILE", help="A log's recording, for the graphs.")
+    ] = None,
+    overwrite: shared.Overwrite = False,
+    start: own.Start = None,
+    end: own.End = None,
+    speakers: shared.Speakers = "auto",
+    baseline: shared.Baseline = None,
+    channel: shared.Channel = None,
+    split_channels: shared.SplitChannels = False,
+    model: shared.Model = None,
+    device: shared.Device = shared.DeviceChoice.auto,
+) -> None:
+    """Write one HTML page, which works offline, about a recording or a saved log."""
+    shared.check_channels(channel, split_channels)
+    start_s, end_s = own.parse_stretch(start, end)
+
+    from ..stream.batch import ModelChoice
+    from ..stream.replay import ReplaySettings
+    from .replay_run import load_baseline
+    from .report.build import write_report
+
+    settings = ReplaySettings(
+        speakers=shared.parse_speakers(speakers),
+        baseline=load_baseline(baseline),
+        channel=channel,
+        split_channels=split_channels,
+        start_s=start_s,
+        end_s=end_s,
+    )
+    choice = ModelChoice(str(model) if model else None, str(device))
+    write_report(path, output, audio, choice, settings, overwrite)

@@ -1,0 +1,63 @@
+"""The default GNN: a recurrent layer per feature set, graph fusion, and heads for labels and dimensions."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..inputs import CONDITIONS, MOTIF_WIDTH
+from ..settings import NetworkShape
+from .fusion import GraphFusion
+
+
+class _Vertex(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(inputs, width)
+        self.recur = nn.GRU(width, width, batch_first=True)
+        # Wide sets would otherwise move further than narrow ones at each training step.
+        self.scale = min(1.0, (64 / inputs) ** 0.5)
+
+    def forward(self, features: Tensor, conditions: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        projected = self.project(features) * self.scale + conditions
+        remembered, state = self.recur(projected, state)
+        return projected + remembered, state
+
+
+class EmotionNetwork(nn.Module):
+    """Reads the standardised rows of `models.inputs`. Every output depends only on its hop and earlier ones."""
+
+    def __init__(self, shape: NetworkShape, layout: dict[str, slice], labels: int, targets: int) -> None:
+        super().__init__()
+        self.shape, self.labels = shape, labels
+        self.spans = [layout[name] for name in shape.vertices]
+        widths = [span.stop - span.start for span in self.spans]
+        widths = [w + MOTIF_WIDTH * (name == "graphs") for name, w in zip(shape.vertices, widths, strict=True)]
+        self.vertices = nn.ModuleList(_Vertex(inputs, shape.width) for inputs in widths)
+        self.conditions = nn.Linear(CONDITIONS, shape.width * len(widths), bias=False)
+        self.fusion = GraphFusion(len(widths), shape.width, shape.neighbours)
+        self.heads = nn.Linear(shape.width * len(widths), labels + targets)
+        nn.init.normal_(self.heads.weight, std=0.02)
+
+    def remember(self, rows: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Vertices (batch, hops, vertices, width) of rows (batch, hops, inputs), and the recurrent state."""
+        conditions = self.conditions(rows[..., -CONDITIONS:]).split(self.shape.width, -1)
+        outputs, states = [], []
+        for index, (name, vertex) in enumerate(zip(self.shape.vertices, self.vertices, strict=True)):
+            features = rows[..., self.spans[index]]
+            if name == "graphs":
+                features = torch.cat((features, rows[..., -CONDITIONS - MOTIF_WIDTH : -CONDITIONS]), -1)
+            output, last = vertex(features, conditions[index], None if state is None else state[index : index + 1])
+            outputs.append(output)
+            states.append(last)
+        return torch.stack(outputs, 2), torch.cat(states)
+
+    def decide(self, vertices: Tensor) -> tuple[Tensor, Tensor]:
+        """Label scores and dimensions for (rows, vertices, width)."""
+        fused = F.dropout(self.fusion(vertices).flatten(1), 0.2, self.training)
+        outputs = self.heads(fused)
+        return outputs[:, : self.labels], outputs[:, self.labels :].tanh()
+
+    def step(self, rows: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+        """Scores, dimensions and the next state, for consecutive rows (hops, inputs) of one utterance."""
+        vertices, state = self.remember(rows[None], state)
+        return *self.decide(vertices[0]), state

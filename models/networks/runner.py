@@ -1,0 +1,42 @@
+"""A bundle's networks in torch, for CUDA."""
+
+import numpy as np
+import torch
+
+from ...core.arrays import Array
+from ..backends import Step
+from ..bundle import Bundle, damaged
+from ..fusion_model import summary_layout
+from ..settings import model_settings
+from .emotion import EmotionNetwork
+from .encoder import Encoder
+
+
+def load_network(bundle: Bundle, name: str) -> Encoder | EmotionNetwork:
+    """The bundle's `encoder` or `gnn`, with exactly the weights that it stores."""
+    settings, manifest = model_settings(bundle), bundle.manifest
+    network: Encoder | EmotionNetwork
+    if name == "encoder" and settings.encoder:
+        network = Encoder(settings.encoder)
+    elif name == "gnn" and settings.network:
+        layout = summary_layout(settings, bundle.arrays("features.safetensors"))
+        network = EmotionNetwork(settings.network, layout, len(manifest.labels), len(manifest.targets))
+    else:
+        raise damaged(manifest.name, f"it has no {name}")
+    try:
+        network.load_state_dict({k: torch.tensor(v) for k, v in bundle.arrays(f"{name}.safetensors").items()})
+    except RuntimeError as error:
+        raise damaged(manifest.name, f"the weights do not fit its {name}") from error
+    return network.eval()
+
+
+def torch_step(bundle: Bundle, name: str, device: str) -> Step:
+    """The network's `step` on a torch device, taking and giving arrays."""
+    network = load_network(bundle, name).to(device)
+
+    @torch.inference_mode()
+    def step(*arrays: Array) -> list[Array]:
+        outputs = network.step(*(torch.from_numpy(np.array(array)).to(device) for array in arrays))
+        return [output.cpu().numpy() for output in outputs]
+
+    return step

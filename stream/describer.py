@@ -1,0 +1,50 @@
+"""The hops of a run of speech to everything that is computed once for each of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.acoustics import AcousticStream
+from ..core.arrays import Array
+from ..core.mel import CONTEXT
+from ..models.speech_encoder import EncoderStream, SpeechEncoder
+
+
+class Described(NamedTuple):
+    """Each field has a row per hop. `moments` and `voices` have no columns without their encoder."""
+
+    samples: Array
+    pitch: Array
+    loudness: Array
+    descriptors: Array
+    moments: Array
+    voices: Array
+
+    def hops(self, start: int, stop: int | None = None) -> "Described":
+        """Some of the hops."""
+        return Described(*(field[start:stop] for field in self))
+
+    @staticmethod
+    def join(parts: "list[Described]") -> "Described":
+        """Consecutive parts as one."""
+        return Described(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class RunDescriber:
+    """The state of one run. `voice_encoder` is usually `encoder` itself, which then runs once."""
+
+    def __init__(self, encoder: SpeechEncoder | None, voice_encoder: SpeechEncoder | None) -> None:
+        self._acoustics = AcousticStream()
+        self._encoder = EncoderStream(encoder) if encoder else None
+        self._voice = EncoderStream(voice_encoder) if voice_encoder and voice_encoder is not encoder else None
+
+    def push(self, hops: Array, lead: int) -> Described:
+        """Describe (hops, CONTEXT + HOP) samples, of which the first `lead` are pre-roll."""
+        frames = self._acoustics.push(hops, lead)
+        nothing = np.zeros((len(hops), 0), np.float32)
+        moments, voices = self._encoder.push(frames.mel) if self._encoder else (nothing, nothing)
+        if self._voice:
+            voices = self._voice.push(frames.mel)[1]
+        descriptors = np.concatenate((frames.mfcc, frames.prosody), 2)
+        samples = np.ascontiguousarray(hops[:, CONTEXT:])
+        return Described(samples, frames.pitch, frames.loudness, descriptors, moments, voices)

@@ -1,0 +1,90 @@
+"""From the paths that a user names to the files to replay."""
+
+import mimetypes
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.errors import TonegraphError
+from .audio_bytes import open_local
+from .decoder import Decoder
+from .event_log import is_log
+
+_AUDIO_EXTENSIONS = {
+    ".3gp", ".aac", ".aif", ".aiff", ".amr", ".au", ".avi", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mkv",
+    ".mov", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".sph", ".w64", ".wav", ".webm", ".wma",
+}  # fmt: skip
+_RAW_EXTENSIONS = {".raw", ".pcm", ".sln", ".ul", ".ulaw", ".mulaw", ".al", ".alaw"}
+# The built-in table, so that the same folder means the same files on every machine.
+_MEDIA_TYPES = mimetypes.MimeTypes()
+
+
+class Found(NamedTuple):
+    """The files in order, and what could not be searched."""
+
+    files: list[str]
+    problems: list[TonegraphError]
+
+
+def find_inputs(paths: Sequence[str], raw: bool = False) -> Found:
+    """Files as they are named, and each folder's recordings, or its logs if it has no recordings."""
+    found = Found([], [])
+    for path in paths:
+        if path == "-" or not os.path.isdir(path):  # noqa: PTH112 (an empty Path would be the current folder)
+            found.files.append(path)
+            continue
+        files = list(_walk(path, found.problems))
+        wanted = [file for file in files if _is_recording(file, raw)]
+        wanted = wanted or [file for file in files if file.lower().endswith(".jsonl")]
+        if not wanted:
+            found.problems.append(TonegraphError(f"{path} holds no recordings or logs: check the folder"))
+        found.files.extend(wanted)
+    return found
+
+
+def is_log_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the path is a regular file that holds events. A pipe is left unread."""
+    try:
+        if not Path(path).is_file():
+            return False
+        with open_local(path) as file:
+            return is_log(os.fspath(path), file.peek(256))
+    except (TonegraphError, OSError):
+        return False
+
+
+def _walk(folder: str, problems: list[TonegraphError]) -> Iterator[str]:
+    """Every visible file, sorted. Links are followed, but no folder is entered twice."""
+
+    def report(error: OSError) -> None:
+        problems.append(TonegraphError(f"cannot read {error.filename}: {error.strerror}"))
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=report, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            path = os.path.join(parent, name)  # noqa: PTH118 (keeps the folder as it was typed)
+            # A broken link is kept, to be reported. A named pipe would wait for ever.
+            if not name.startswith(".") and (Path(path).is_file() or not Path(path).exists()):
+                yield path
+
+
+def _is_recording(path: str, raw: bool) -> bool:
+    """An audio extension is enough, so that a damaged recording is reported. Unknown ones go by content."""
+    extension = Path(path).suffix.lower()
+    if raw or extension in _AUDIO_EXTENSIONS:
+        return extension in _RAW_EXTENSIONS or not raw
+    media_type = _MEDIA_TYPES.types_map[True].get(extension, "application/octet-stream")
+    if extension == ".jsonl" or not media_type.startswith(("audio", "video", "application/octet-stream")):
+        return False
+    try:
+        with open_local(path) as file, Decoder(file, path):
+            return True
+    except TonegraphError:
+        return False

@@ -1,0 +1,83 @@
+"""One utterance on its way through the models."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.graph_stream import GraphStream
+from ..core.measures import MEASURES
+from ..core.timing import WINDOW_HOPS
+from ..models.fusion_model import Judge
+from ..models.interface import Listener, Prediction
+from .describer import Described
+from .engine import Engine
+from .speaker import Speaker
+
+
+class Conclusion(NamedTuple):
+    """An utterance's prediction, its 11 measures, and its standardised summary if the model has one."""
+
+    prediction: Prediction
+    measures: Array
+    summary: Array | None
+    hops: int
+
+
+class Hearing:
+    """The state of one utterance."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._graphs = GraphStream()
+        self._judge = Judge(engine.fusion) if engine.fusion else None
+        self._listener: Listener | None = None
+        self._predictions: list[Prediction] = []
+        self._measures: list[Array] = []
+        self._summaries: list[Array] = []
+
+    def hear(self, hops: Described, speakers: list[Speaker]) -> list[Prediction]:
+        """A prediction for each of the next hops, given who seems to be speaking in it."""
+        graphs = self._graphs.push(hops.samples, hops.pitch, hops.loudness)
+        self._measures.extend(graphs[:, : len(MEASURES)])
+        if self._judge:
+            summaries = self._judge.summarise(graphs, hops.descriptors, hops.moments)
+            self._summaries.extend(summaries)
+            predictions = self._judge.predict(summaries, [speaker.context for speaker in speakers])
+        else:
+            if self._listener is None:
+                assert self._engine.waveform
+                self._listener = self._engine.waveform.listen(speakers[-1].memory)
+            predictions = [self._listener.hear(hop) for hop in hops.samples]
+        self._predictions += predictions
+        return predictions
+
+    def conclude(self, hops: int | None = None) -> Conclusion:
+        """Sum up the utterance, or only its first `hops` if the rest was someone else's."""
+        whole = hops is None
+        hops = hops or len(self._predictions)
+        span = concluding_hops(hops)
+        if self._listener and whole:
+            prediction = self._listener.finish()
+        else:
+            prediction = _mean(self._predictions[span])
+        measures = self._graphs.measures() if whole and hops > WINDOW_HOPS else self._measures[hops - 1]
+        summary = _average(self._summaries[span]) if self._summaries else None
+        return Conclusion(prediction, measures, summary, hops)
+
+
+def concluding_hops(hops: int) -> slice:
+    """The hops whose mean is an utterance's result: the last, or every one that has a full window."""
+    return slice(min(hops, WINDOW_HOPS) - 1, hops)
+
+
+def _average(rows: list[Array]) -> Array:
+    return rows[0] if len(rows) == 1 else np.mean(rows, 0)
+
+
+def _mean(predictions: list[Prediction]) -> Prediction:
+    return Prediction(
+        _average([prediction.probabilities for prediction in predictions]),
+        _average([prediction.dimensions for prediction in predictions]),
+        {name: _average([p.by_model[name] for p in predictions]) for name in predictions[0].by_model},
+    )

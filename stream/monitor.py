@@ -1,0 +1,131 @@
+"""The monitor: a model loaded once, and any number of streams through it."""
+
+import functools
+import importlib.metadata
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import TonegraphError
+from ..core.mel import CONTEXT
+from ..core.timing import HOP, RATE
+from ..models.backends import resolve_device
+from ..models.bundle import Bundle
+from .engine import Engine
+from .enrolment import Enrolment, enrol, speech_in
+from .events import Event, ModelIdentity
+from .hearing import Hearing
+from .profiles import load_voice
+from .reporter import Reporter
+from .samples import Intake
+from .session import Stream
+from .speaker import Speaker
+from .tracker import MAX_SPEAKERS, Tracker
+
+Baselines = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Monitor:
+    """Loads a bundle: a folder made by `tonegraph train`, or the shipped one. Threads may share a Monitor.
+
+    Raises TonegraphError if the bundle is damaged, or if `device` is "cuda" and there is no GPU.
+    """
+
+    def __init__(self, model: str | Path | Bundle | None = None, *, device: str = "auto") -> None:
+        self.device = resolve_device(device)
+        self.bundle = model if isinstance(model, Bundle) else Bundle.load(model)
+        manifest = self.bundle.manifest
+        self.identity = ModelIdentity(manifest.name, self.bundle.hash)
+        self.labels, self.targets = list(manifest.labels), list(manifest.targets)
+        # The papers' models are large enough for `auto` to mean a GPU, so they resolve it themselves.
+        self._engine = Engine(self.bundle, self.device, device)
+        self._enrol = functools.lru_cache(16)(self._enrol_speech)
+
+    def stream(
+        self,
+        sample_rate: float = RATE,
+        session: str | None = None,
+        speakers: int | str = "auto",
+        *,
+        source: str = "stream",
+        baseline: Baselines = "auto",
+        channels: int = 1,
+        channel: int | None = None,
+        split_channels: bool = False,
+        encoding: str = "s16le",
+        start_s: float = 0.0,
+        duration_s: float | None = None,
+    ) -> Stream:
+        """Fresh state for one recording or call. docs/api.md describes each option."""
+        intake = Intake(sample_rate, channels, encoding, channel, split_channels)
+        count = _speaker_count(speakers)
+        if split_channels and channels > 1:
+            count = 1
+        baselines = [baseline] if isinstance(baseline, str | os.PathLike) else list(baseline)
+        if "off" in baselines and len(set(baselines)) > 1:
+            raise TonegraphError("--baseline off cannot be combined with another baseline: choose one")
+        voices = [load_voice(name) for name in dict.fromkeys(baselines) if name not in ("auto", "off")]
+        enrolments = [self._enrol(voice.name, voice.speech.tobytes()) for voice in voices]
+        engine = self._engine
+
+        def make_tracker() -> Tracker:
+            expected = [enrolment.speaker(engine) for enrolment in enrolments]
+            return Tracker(lambda: Speaker(engine, learns="off" not in baselines), count, expected)
+
+        settings = {
+            "sample_rate": float(sample_rate) if sample_rate % 1 else int(sample_rate),
+            "speakers": count or "auto",
+            "baseline": [voice.name for voice in voices] or ("off" if "off" in baselines else "auto"),
+            "channel": channel,
+            "split_channels": split_channels,
+            "device": self.device,
+        }
+        session = uuid.uuid4().hex[:12] if session is None else str(session)
+        reporter = Reporter(engine, self.identity, session, source, start_s)
+        constants = {"device": self.device, "duration_s": duration_s}
+        return Stream(engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants)
+
+    def analyse(self, audio: Any, **options: Any) -> Iterator[Event]:
+        """The events of a file or an array, as fast as they come. See `stream.replay.analyse`."""
+        from .replay import analyse
+
+        return analyse(self, audio, **options)
+
+    def listen(self, *arguments: Any, **options: Any) -> Iterator[Event]:
+        """The events of a microphone, until the loop ends. See `stream.live.listen`."""
+        from .live import listen
+
+        return listen(self, *arguments, **options)
+
+    def speech_in(self, samples: Array) -> Array:
+        """Only the speech of a mono recording at 16 kHz, joined."""
+        return speech_in(samples)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, and not at the first speech."""
+        stream = self.stream(channels=2)
+        stream.push(np.zeros((HOP, 2), np.float32))
+        hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
+        hearing = Hearing(self._engine)
+        hearing.hear(self._engine.describer(voices=True).push(hops, 0), [Speaker(self._engine, learns=False)] * 2)
+
+    def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
+        return enrol(self._engine, name, np.frombuffer(speech, np.float32))
+
+
+def _speaker_count(speakers: int | str) -> int | None:
+    if speakers == "auto":
+        return None
+    if not str(speakers).isdecimal() or not 1 <= int(speakers) <= MAX_SPEAKERS:
+        raise TonegraphError(f"cannot track {speakers!r} speakers: give auto, or a number from 1 to {MAX_SPEAKERS}")
+    return int(speakers)
+
+
+@functools.cache
+def _version() -> str:
+    return importlib.metadata.version("tonegraph")

@@ -1,0 +1,168 @@
+"""One recording or call on its way through the monitor."""
+
+import math
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import TonegraphError
+from ..core.timing import RATE
+from .channel import Channel
+from .engine import Engine
+from .enrolment import Calibration
+from .events import Event, Status
+from .findings import Finding, Notice
+from .health import Health
+from .reporter import Reporter
+from .samples import Intake, Samples
+from .tracker import Tracker
+
+# A long block is taken in slices, so that working memory does not grow with it.
+_SLICE_S = 12
+
+
+class Stream:
+    """Made by `Monitor.stream`. It belongs to one thread at a time, and opens no thread, socket or file."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        intake: Intake,
+        reporter: Reporter,
+        make_tracker: Callable[[], Tracker],
+        introduction: dict[str, Any],
+        constants: dict[str, Any],
+    ) -> None:
+        self._engine, self._intake, self._reporter, self._make_tracker = engine, intake, reporter, make_tracker
+        self._introduction, self._constants = introduction, constants
+        self._channels: list[Channel] = []
+        self._health = Health()
+        self._state = "listening"
+        self._message: str | None = None
+        # The session's clock: samples analysed or skipped, and input frames since it was last set.
+        self._position = self._format_start = self._frames = self._dropped = 0
+        self._add_channels()
+
+    @property
+    def time(self) -> float:
+        """Seconds into the recording, gaps included."""
+        return self._reporter.seconds(self._pushed)
+
+    def push(self, samples: Samples) -> list[Event]:
+        """Take (frames,) or (frames, channels) floats in -1..1, int16 or int32, or bytes in the stream's encoding.
+
+        Raises TonegraphError for anything else, and after `flush`.
+        """
+        self._check_open()
+        frames = self._intake.decode(samples)
+        events = self._introduce()
+        step = int(_SLICE_S * self._intake.rate)
+        for start in range(0, len(frames), step):
+            events += self._report(self._analyse(self._intake.convert(frames[start : start + step])))
+        self._frames += len(frames)
+        return events
+
+    def skip(self, seconds: float) -> list[Event]:
+        """Account for lost audio: the open utterance ends, and times stay true."""
+        if not (math.isfinite(seconds) and seconds >= 0):
+            raise TonegraphError(f"cannot skip {seconds} seconds: give a duration of zero or more")
+        lost = round(seconds * RATE)
+        if not lost:
+            return []
+        events = self._interrupt(lost)
+        self._dropped += lost
+        return [*events, self._status("gap", self._position, f"{seconds:.2f} s of audio were lost")]
+
+    def flush(self) -> list[Event]:
+        """End the stream: its last utterance, then `finished`. A second call returns nothing."""
+        if self._state == "finished":
+            return []
+        return [*self._interrupt(0), self.status("finished")]
+
+    def end_utterance(self) -> list[Event]:
+        """End the open utterance now, as when the device is lost."""
+        return self._interrupt(0)
+
+    def set_format(self, sample_rate: float, channels: int = 1) -> list[Event]:
+        """Continue in another format, as when a device is reopened."""
+        old = self._intake
+        intake = Intake(sample_rate, channels, old.encoding, old.channel, old.split)
+        events = self._interrupt(0)
+        self._intake = intake
+        self._add_channels()
+        return events
+
+    def status(self, state: str | None = None, message: str | None = None) -> Status:
+        """A status event for now. A given `state` lasts, with its message, until the next change."""
+        if state is not None:
+            self._state, self._message = state, message
+            self._health.restart()
+        return self._status(self._state, self._pushed, message or self._message)
+
+    def calibrate(self, name: str, on_done: Callable[[Array], None] = lambda speech: None) -> None:
+        """Take the next ten seconds that one person says as their calm voice, and hand them to `on_done`."""
+        calibration = Calibration(self._engine, name, on_done)
+        for channel in self._channels:
+            channel.eavesdropper = calibration
+
+    @property
+    def _pushed(self) -> int:
+        return self._format_start + round(self._frames * RATE / self._intake.rate)
+
+    def _add_channels(self) -> None:
+        while len(self._channels) < self._intake.outputs:
+            number = len(self._channels) + 1 if self._intake.split else self._intake.channel
+            self._channels.append(Channel(self._engine, self._make_tracker(), number, self._position))
+
+    def _check_open(self) -> None:
+        if self._state == "finished":
+            raise TonegraphError("this stream was flushed: open another with Monitor.stream")
+
+    def _introduce(self) -> list[Event]:
+        return [self.status()] if self._introduction else []
+
+    def _analyse(self, frames: Array) -> list[Finding | Notice]:
+        if not len(frames):
+            return []
+        found: list[Finding | Notice] = list(self._health.push(frames, self._position))
+        for index in range(frames.shape[1]):
+            found += self._channels[index].push(np.ascontiguousarray(frames[:, index]))
+        self._position += len(frames)
+        return found
+
+    def _interrupt(self, lost: int) -> list[Event]:
+        self._check_open()
+        events = self._introduce()
+        found = self._analyse(self._intake.drain())
+        self._position = self._format_start = self._position + lost
+        self._frames = 0
+        for channel in self._channels:
+            found += channel.interrupt(self._position)
+        return events + self._report(found)
+
+    def _report(self, found: Sequence[Finding | Notice]) -> list[Event]:
+        events: list[Event] = []
+        for item in sorted(found, key=attrgetter("at")):
+            if isinstance(item, Finding):
+                events += self._reporter.report(item)
+            else:
+                self._state, self._message = item.state, item.message
+                events.append(self._status(item.state, item.at, item.message))
+                events[-1].level_db, events[-1].clipping = item.level_db, False  # type: ignore[union-attr]
+        return events
+
+    def _status(self, state: str, sample: int, message: str | None) -> Status:
+        introduction, self._introduction = self._introduction, {}
+        return self._reporter.status(
+            state,
+            sample,
+            level_db=self._health.level_db,
+            clipping=self._health.clipping,
+            dropped_s=round(self._dropped / RATE, 4),
+            message=message,
+            **self._constants,
+            **introduction,
+        )

@@ -1,0 +1,111 @@
+import io
+import sys
+import time
+
+import pytest
+from rich.console import Console
+
+from tonegraph.cli.outlets import Outlets
+from tonegraph.cli.ui.keyboard import Keyboard
+from tonegraph.cli.ui.painter import Painter
+from tonegraph.cli.ui.screen import Screen
+from tonegraph.core.errors import TonegraphError
+
+
+class Terminal:
+    def __init__(self, encoding="utf-8"):
+        self.file = io.TextIOWrapper(io.BytesIO(), encoding)
+        self.console = Console(
+            file=self.file, force_terminal=True, legacy_windows=False, color_system="truecolor",
+            width=80, height=24, _environ={},
+        )  # fmt: skip
+
+    @property
+    def text(self):
+        return self.file.buffer.getvalue().decode(self.file.encoding)
+
+    def wait_for(self, text):
+        deadline = time.monotonic() + 60
+        while text not in self.text:
+            assert time.monotonic() < deadline, f"{text!r} never appeared"
+            time.sleep(0.02)
+
+
+@pytest.fixture
+def events(script):
+    talk = script(source="call\x1b[2J.wav", live=False)
+    events = (
+        talk.status() + talk.speech("S1", "angry", 3, speaker_name="Zoë 李") + talk.speech("S2", "sad", 1)
+    )
+    return events + talk.speech("S1", "happy", 1, speaker_name="Zoë 李") + talk.status("finished")
+
+
+def test_a_pipe_gets_plain_lines_and_a_summary_per_speaker(events, monkeypatch):
+    pipe = Terminal("cp1252")
+    monkeypatch.setattr(sys, "stdout", pipe.file)
+    with Outlets() as outlets:
+        outlets.send(events)
+    assert pipe.text.splitlines() == [
+        "== call?[2J.wav",
+        "   0:00.0  listening",
+        "   0:00.0 - 0:03.0  S1 Zoë ?  angry      80%  arousal +0.75  valence -0.50",
+        "   0:03.4 - 0:04.4  S2  sad        80%  arousal +0.75  valence -0.50",
+        "   0:04.8 - 0:05.8  S1 Zoë ?  happy      80%  arousal +0.75  valence -0.50",
+        "Summary of call?[2J.wav: 0:06, 2 speakers",
+        "  S1 Zoë ?  0:04 in 2 utterances  angry 75%, happy 25%  arousal +0.75  valence -0.50",
+        "  S2  0:01 in 1 utterance  sad 100%  arousal +0.75  valence -0.50",
+    ]
+
+
+def test_the_screen_follows_a_resize_and_leaves_a_summary_and_the_notes(events, capsys):
+    terminal = Terminal()
+    with Screen(terminal.console) as screen:
+        screen.show(events)
+        screen.note("bad.wav cannot be decoded")
+        terminal.wait_for("bad.wav")
+        assert "\x1b[30;1H" not in terminal.text
+        terminal.console.size = (100, 30)
+        terminal.wait_for("\x1b[30;1H")
+    closing = terminal.text.rpartition("\x1b[?25h\x1b[?1049l")[2]
+    assert all(text in closing for text in ("Summary of", "S1 Zoë 李", "0:04 in 2 utterances", "75%", "S2"))
+    assert capsys.readouterr().err == "tonegraph: bad.wav cannot be decoded\n"
+
+
+def test_a_console_without_unicode_gets_ascii(events):
+    terminal = Terminal("cp1252")
+    with Screen(terminal.console) as screen:
+        screen.show(events)
+        terminal.wait_for("AAAAAAA")
+    assert terminal.text.replace("ë", "").isascii()
+    assert "Zoë ??" in terminal.text
+
+
+def test_only_changed_rows_are_written():
+    terminal = Terminal()
+    painter = Painter(terminal.console)
+    painter.paint([[("one", "")], [("two", "bold")]])
+    painter.paint([[("one", "")], [("[2]", "bold")]])
+    assert terminal.text == "\x1b[1;1Hone\x1b[2;1H\x1b[1mtwo\x1b[0m\x1b[2;1H\x1b[1m[2]\x1b[0m"
+
+
+def test_keys_calibrate_cancel_and_quit(monkeypatch):
+    typed = iter(["cBob\x1bcqx\x7fuinn\rc\nq"])
+    monkeypatch.setattr(Keyboard, "read", lambda _: next(typed, ""))
+    terminal, names = Terminal(), []
+    screen = Screen(terminal.console)
+    screen.on_calibrate = names.append
+    screen.on_quit = lambda: screen.hint(f"quit after {len(names)}")
+    with screen:
+        terminal.wait_for("quit after")
+    assert names == ["quinn", ""]
+    assert "quit after 2" in terminal.text
+
+
+def test_a_run_that_fails_before_its_first_event_touches_no_file(tmp_path):
+    old, new = tmp_path / "old.jsonl", tmp_path / "new.csv"
+    old.write_text("kept")
+    with pytest.raises(TonegraphError, match="exists"), Outlets(output=[new, old]):
+        pass
+    with pytest.raises(TonegraphError), Outlets(output=[new, old], overwrite=True):
+        raise TonegraphError("no microphone")
+    assert (old.read_text(), new.exists()) == ("kept", False)

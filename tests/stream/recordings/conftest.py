@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from tonegraph.stream.event_log import read_log
+
+
+@pytest.fixture(scope="session")
+def log_path():
+    """Made-up events in the first released format. Never regenerate it: later releases must read it."""
+    return Path(__file__).parents[2] / "fixtures" / "log-v1.jsonl"
+
+
+@pytest.fixture
+def events(log_path):
+    return list(read_log(log_path))
+
+
+@pytest.fixture(scope="session")
+def sweep():
+    """A rising tone: no two stretches are alike, so a shift in time shows."""
+
+    def make(seconds, rate):
+        time = np.arange(round(seconds * rate)) / rate
+        return (0.4 * np.sin(2 * np.pi * (200 * time + 40 * time**2))).astype(np.float32)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def encode():
+    def write(path, samples, rate, format, codec, video=False, delay_s=0, options=None):
+        frames = np.ascontiguousarray(samples.reshape(len(samples), -1), np.float32)
+        layout = {1: "mono", 2: "stereo", 8: "7.1"}[frames.shape[1]]
+        with av.open(str(path), "w", format, options=options) as container:
+            picture = container.add_stream("mpeg4", 1, width=16, height=16) if video else None
+            sound = container.add_stream(codec, rate, layout=layout, options={"strict": "-2"})
+            if picture:
+                container.mux([*picture.encode(av.VideoFrame(16, 16, "yuv420p")), *picture.encode()])
+            frame = av.AudioFrame.from_ndarray(frames.reshape(1, -1), "flt", layout)
+            frame.sample_rate, frame.pts = rate, round(delay_s * rate)
+            container.mux([*sound.encode(frame), *sound.encode()])
+        return path
+
+    return write
