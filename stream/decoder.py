@@ -191,7 +191,7 @@ def _open_container(file: io.BufferedReader, raw: RawFormat | None) -> Any:
     if not file.seekable():
         options["analyzeduration"] = "1"
     format = raw.encoding if raw else "wav" if source.is_wav else None
-    return av.open(source, "r", format, container_options=options, metadata_errors="replace")
+    return av.open(source, "r", format, container_options=options)
 
 
 def read_audio(

@@ -17,6 +17,7 @@ from ...models.encoder_shape import VOICE_WIDTH, EncoderShape
 from ...models.networks.encoder import Encoder
 from ..augment import SPEEDS, Channels, change_speed
 from ..checkpoint import Checkpoint
+from ..precision import fast_precision
 from ..whisper import pretrained_encoder
 from .material import LABELS, Recording
 from .teacher import CLIP_WIDTH, FRAME_WIDTH, Lessons
@@ -51,12 +52,15 @@ class _Student(nn.Module):
             nn.init.zeros_(head.weight)
 
     def forward(self, mel: Tensor, hops: Tensor) -> tuple[Tensor, ...]:
-        frames = self.encoder(mel, hops)
+        with fast_precision():
+            frames = self.encoder(mel, hops)
+            voices, echoed = self.encoder.voice(frames).float(), self.frame(frames).float()
+        frames = frames.float()
         mean, variance = frames.mean((1, 2)), frames.var((1, 2), correction=0)
         pooled = self.pooled_norm(torch.cat((mean, (variance + 1e-4).sqrt()), 1))
-        voice = F.normalize(self.encoder.voice(frames).sum(1)) @ F.normalize(self.voices).T
+        voice = F.normalize(voices.sum(1)) @ F.normalize(self.voices).T
         emotion = self.emotion(F.dropout(pooled, 0.3, self.training)) * 0.25
-        return emotion, voice, self.summary(pooled) * 0.25, self.frame(frames).flatten(1, 2)
+        return emotion, voice, self.summary(pooled) * 0.25, echoed.flatten(1, 2)
 
 
 def train_encoder(

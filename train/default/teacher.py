@@ -1,5 +1,6 @@
-"""What whisper-base hears in each clean recording: the targets that the small encoder learns to match."""
+"""What whisper-small hears in each clean recording: the targets that the small encoder learns to match."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,13 @@ from ...core.mel import MEL_BANDS
 from ...core.segmenter import MAX_HOPS
 from ...core.timing import HOP
 from ...models.encoder_shape import EncoderShape
+from ..precision import fast_precision
 from ..whisper import pretrained_encoder
 from .material import LABELS, Recording
 
-TEACHER = EncoderShape("base", 512, layers=4, full_rate_layers=4, taps=3)
-FRAME_WIDTH = 192
-CLIP_WIDTH = 192
+TEACHER = EncoderShape("small", 768, layers=8, full_rate_layers=8, taps=4)
+FRAME_WIDTH = 256
+CLIP_WIDTH = 256
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Lessons:
     scores: Array
 
 
-def teach(recordings: list[Recording]) -> dict[str, Array]:
+def teach(recordings: list[Recording], track: Callable[..., Iterable[Recording]]) -> dict[str, Array]:
     """Run the teacher over the speech of every recording, attending to all of it at once."""
     teacher = pretrained_encoder(TEACHER)
 
@@ -40,15 +42,17 @@ def teach(recordings: list[Recording]) -> dict[str, Array]:
         count = min(-(-(recording.speech_end - recording.speech_start) // HOP), MAX_HOPS)
         hops = recording.hops(recording.samples, recording.speech_start, count)
         mel = AcousticStream().push(hops, count - 1).mel.reshape(1, -1, MEL_BANDS)
-        return teacher(torch.from_numpy(mel), torch.arange(count)[None], causal=False).flatten(0, 2).numpy()
+        frames = teacher(torch.from_numpy(mel), torch.arange(count)[None], causal=False)
+        return frames.flatten(0, 2).float().numpy()
 
-    sample = np.concatenate([hear(recording) for recording in recordings[:: max(len(recordings) // 250, 1)]])
-    frame_axes = PCA(FRAME_WIDTH, svd_solver="covariance_eigh").fit(sample)
     frames, statistics = [], []
-    for recording in recordings:
-        heard = hear(recording)
-        frames.append(_softly_whitened(frame_axes, heard).astype(np.float16))
-        statistics.append(np.concatenate((heard.mean(0), heard.std(0))))
+    with fast_precision():
+        sample = np.concatenate([hear(one) for one in recordings[:: max(len(recordings) // 250, 1)]])
+        frame_axes = PCA(FRAME_WIDTH, random_state=0).fit(sample)
+        for recording in track(recordings, "Running the teacher"):
+            heard = hear(recording)
+            frames.append(_softly_whitened(frame_axes, heard).astype(np.float16))
+            statistics.append(np.concatenate((heard.mean(0), heard.std(0))))
     standard = StandardScaler().fit_transform(np.array(statistics))
     return {
         "frames": np.concatenate(frames),
@@ -72,5 +76,5 @@ def _softly_whitened(axes: PCA, rows: Array) -> Array:
 def _probe(statistics: Array, recordings: list[Recording]) -> Array:
     acted = np.array([recording.acted and recording.label in LABELS for recording in recordings])
     labels = np.array([recording.label for recording in recordings])
-    probe = LogisticRegression(C=0.004, class_weight="balanced", max_iter=200)
+    probe = LogisticRegression(C=0.002, class_weight="balanced", max_iter=200)
     return probe.fit(statistics[acted], labels[acted]).decision_function(statistics).astype(np.float32)
