@@ -33,7 +33,7 @@ def demo(
     """Run a bundled clip of synthetic speech through the whole monitor."""
     from ..stream.replay import ReplaySettings
     from .outlets import Outlets
-    from .replay_run import ReplayRun, load_baseline
+    from .replay_run import ReplayRun, choose_model, load_baseline
 
     settings = ReplaySettings(speakers=shared.parse_speakers(speakers), baseline=load_baseline(baseline))
     outlets = Outlets(
@@ -41,5 +41,7 @@ def demo(
         publish=publish, subscribers=subscribers, keys=keys, osc=osc,
     )  # fmt: skip
     if realtime is None:
-        realtime = sys.stdout.isatty() and not json
-    ReplayRun(outlets, settings, model, device, realtime).run([str(CLIP)])
+        realtime = sys.stdout.isatty() and not (json or (format and not output))
+    ReplayRun(outlets, settings, choose_model(model, device), realtime).run(
+        [str(CLIP)], "demo (synthetic speech)"
+    )

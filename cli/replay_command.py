@@ -48,13 +48,12 @@ def replay(
         raise typer.BadParameter("give --output or --output-dir; `replay DIR --output FILE` joins results")
     if output_dir and "-" in paths:
         raise typer.BadParameter("a pipe has no name to mirror: use --output instead of --output-dir")
-    if format and not (output or output_dir):
-        raise typer.BadParameter("--format needs --output or --output-dir")
 
-    from ..stream.decoder import RawFormat
+    from ..stream.audio_bytes import RawFormat
     from ..stream.replay import ReplaySettings
+    from ..stream.writers.open import format_named
     from .outlets import Outlets
-    from .replay_run import ReplayRun, load_baseline
+    from .replay_run import ReplayRun, choose_model, load_baseline
 
     settings = ReplaySettings(
         speakers=shared.parse_speakers(speakers),
@@ -66,7 +65,11 @@ def replay(
         raw=None if sample_rate is None else RawFormat(str(raw or "s16le"), sample_rate, channels or 1),
     )
     outlets = Outlets(
-        json=json, output=output, format=format, rows=rows, overwrite=overwrite,
+        json=json, output=output, format=None if output_dir else format, rows=rows, overwrite=overwrite,
         publish=publish, subscribers=subscribers, keys=keys, osc=osc,
     )  # fmt: skip
-    ReplayRun(outlets, settings, model, device, realtime, jobs, scheduler).run(paths, output_dir)
+    run = ReplayRun(outlets, settings, choose_model(model, device), realtime, jobs, scheduler)
+    if output_dir is None:
+        run.run(paths)
+    else:
+        run.store(paths, output_dir, sorted(set(map(format_named, (format or "jsonl").split(",")))))

@@ -2,8 +2,9 @@
 
 import hashlib
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ from ..core.errors import TonegraphError
 from ..stream.batch import ModelChoice, Task, replay_each
 from ..stream.discovery import find_inputs, is_log_file
 from ..stream.events import Event, Status, Utterance
-from ..stream.replay import STDIN, ReplaySettings, source_name
+from ..stream.replay import ReplaySettings, source_name
 from ..stream.results_folder import ResultsFolder
-from ..stream.writers.open import SINGLE_RECORDING, format_named, format_of
+from ..stream.writers.open import SINGLE_RECORDING, check_not_input, format_named, format_of
 from .options import parse_baseline
 from .outlets import Outlets
 from .signals import finish_on_signal
@@ -25,6 +26,11 @@ from .signals import finish_on_signal
 
 class _Incomplete(Exception):
     """A file's events ended early, so it gets no stored result."""
+
+
+def choose_model(folder: Path | None, device: str) -> ModelChoice:
+    """--model and --device."""
+    return ModelChoice(None if str(folder) == "default" else folder, str(device))
 
 
 def load_baseline(values: list[str] | None) -> Any:
@@ -43,8 +49,7 @@ class ReplayRun:
 
     outlets: Outlets
     settings: ReplaySettings
-    model: Path | None = None
-    device: str = "auto"
+    model: ModelChoice
     realtime: bool = False
     jobs: int = 1
     scheduler: str | None = None
@@ -53,53 +58,74 @@ class ReplayRun:
         self._stop = threading.Event()
         self._failures = 0
 
-    def run(self, paths: Sequence[str], output_dir: Path | None = None) -> None:
+    def run(self, paths: Sequence[str], name: str | None = None) -> None:
         """Replay everything under `paths`. Exits with 1 if any input was bad, and 130 if interrupted."""
+        with self._inputs(paths) as files, finish_on_signal(self._stop.set):
+            tasks = [Task(file, name or source_name(file)) for file in files]
+            for _, batches in self._replays(tasks, self.model):
+                with suppress(_Incomplete):
+                    deque(batches, maxlen=0)
+
+    def store(self, paths: Sequence[str], folder: Path, formats: Sequence[str]) -> None:
+        """`run`, which also gives each input its own results in `folder`, and skips the finished ones."""
+        with self._inputs(paths) as files:
+            files = list({Path(file).absolute(): file for file in files}.values())
+            # A log's conversion does not depend on the model.
+            model = self.model if all(map(is_log_file, files)) else self.model.pinned()
+            results = ResultsFolder(
+                folder, paths, files, formats, str(self.outlets.rows), self._fingerprint(model)
+            )
+            missing = {}
+            for file in files:
+                try:
+                    missing[file] = results.missing(file, self.outlets.overwrite)
+                except TonegraphError as error:
+                    self._fail(error)
+            tasks = [
+                Task(file, source_name(file), results.session(file)) for file in missing if missing[file]
+            ]
+            written, skipped = 0, len(missing) - len(tasks)
+            with finish_on_signal(self._stop.set):
+                for task, batches in self._replays(tasks, model):
+                    with suppress(_Incomplete):
+                        results.write(task.path, missing[task.path], batches)
+                        written += 1
+                self.outlets.note(
+                    f"{folder}: {written} written, {skipped} skipped as finished, {self._failures} failed"
+                )
+
+    @contextmanager
+    def _inputs(self, paths: Sequence[str]) -> Iterator[list[str]]:
         files, problems = find_inputs(paths, raw=self.settings.raw is not None)
-        self._check_outputs(files)
+        self._check(files)
         with self.outlets:
             for problem in problems:
                 self._fail(problem)
-            model = self._choose_model(files, output_dir)
-            if output_dir is None:
-                with finish_on_signal(self._stop.set):
-                    self._show_all(files, model)
-            else:
-                self._store_all(paths, files, model, output_dir)
+            yield files
         if self._failures:
             raise typer.Exit(1)
 
-    def _check_outputs(self, files: Sequence[str]) -> None:
-        for output in self.outlets.output or ():
-            if format_of(output, self.outlets.format) in SINGLE_RECORDING and len(files) > 1:
-                raise typer.BadParameter(
-                    f"{output} can hold one recording, not {len(files)}: use --output-dir"
-                )
-            if output.is_file() and any(Path(file).exists() and output.samefile(file) for file in files):
-                raise TonegraphError(f"{output} is also an input: choose another --output")
+    def _check(self, files: Sequence[str]) -> None:
+        outputs, format = self.outlets.output or (), self.outlets.format
+        formats = {format_of(output, format) for output in outputs} or {format_named(format or "jsonl")}
+        if len(files) > 1 and (single := formats & SINGLE_RECORDING):
+            raise typer.BadParameter(
+                f"a {min(single)} file holds one recording, not {len(files)}: use --output-dir"
+            )
+        for output in outputs:
+            check_not_input(output, files)
+        if (self.model.folder or self.settings.changes_analysis) and files and all(map(is_log_file, files)):
+            raise typer.BadParameter("a log holds finished results: replay its audio to analyse it anew")
 
-    def _choose_model(self, files: Sequence[str], output_dir: Path | None) -> ModelChoice:
-        """A bad model, device or baseline ends the run here, rather than failing every file in turn."""
-        choice = ModelChoice(str(self.model) if self.model else None, str(self.device))
-        if all(is_log_file(file) or not (file == STDIN or Path(file).exists()) for file in files):
-            if any(map(is_log_file, files)) and (self.model or self.settings.changes_analysis):
-                raise typer.BadParameter("a log holds finished results: replay its audio to analyse it anew")
-            return choice
-        if self.jobs == 1 and self.scheduler is None and output_dir is None:
-            monitor = choice.load()
-            monitor.stream(speakers=self.settings.speakers, baseline=self.settings.baseline)
-            if self.realtime:
-                monitor.warm_up()
-            return choice
-        from ..models.bundle import Bundle
-
-        bundle_hash = Bundle.load(choice.folder).hash
-        folder = None if choice.folder in (None, "default") else str(Path(str(choice.folder)).absolute())
-        return ModelChoice(folder, choice.device, bundle_hash)
+    def _fingerprint(self, model: ModelChoice) -> str:
+        described = msgspec.msgpack.encode(
+            [model.hash, self.settings], enc_hook=lambda array: array.tobytes()
+        )
+        return hashlib.sha256(described).hexdigest()
 
     def _replays(
         self, tasks: Sequence[Task], model: ModelChoice
-    ) -> Iterator[tuple[str, Iterator[list[Event]]]]:
+    ) -> Iterator[tuple[Task, Iterator[list[Event]]]]:
         replays = replay_each(
             tasks, model, self.settings,
             jobs=self.jobs, scheduler=self.scheduler, realtime=self.realtime, stop=self._stop,
@@ -107,46 +133,12 @@ class ReplayRun:
         with closing(replays):
             for done, (task, batches) in enumerate(zip(tasks, replays, strict=False)):
                 self.outlets.progress(done, len(tasks))
-                yield task.path, self._shown(task.path, batches)
-        self.outlets.progress(len(tasks), len(tasks))
+                yield task, self._shown(task.name, batches)
+        if not self._stop.is_set():
+            self.outlets.progress(len(tasks), len(tasks))
 
-    def _show_all(self, files: Sequence[str], model: ModelChoice) -> None:
-        for _, batches in self._replays([Task(file) for file in files], model):
-            with suppress(_Incomplete):
-                for _ in batches:
-                    pass
-
-    def _store_all(
-        self, roots: Sequence[str], files: Sequence[str], model: ModelChoice, folder: Path
-    ) -> None:
-        formats = list(dict.fromkeys(map(format_named, (self.outlets.format or "jsonl").split(","))))
-        files = list({Path(file).absolute(): file for file in files}.values())
-        described = msgspec.msgpack.encode(
-            [model.hash, self.settings], enc_hook=lambda array: array.tobytes()
-        )
-        fingerprint = hashlib.sha256(described).hexdigest()
-        results = ResultsFolder(folder, roots, files, formats, str(self.outlets.rows), fingerprint)
-        missing = {}
-        for file in files:
-            try:
-                missing[file] = results.missing(file, self.outlets.overwrite)
-            except TonegraphError as error:
-                self._fail(error)
-        tasks = [Task(file, results.session(file)) for file in missing if missing[file]]
-        written = 0
-        with finish_on_signal(self._stop.set):
-            for file, batches in self._replays(tasks, model):
-                with suppress(_Incomplete):
-                    results.write(file, missing[file], batches)
-                    written += 1
-        skipped = len(missing) - len(tasks)
-        self.outlets.note(
-            f"{folder}: {written} written, {skipped} skipped as finished, {self._failures} failed"
-        )
-
-    def _shown(self, file: str, batches: Iterator[list[Event]]) -> Iterator[list[Event]]:
+    def _shown(self, name: str, batches: Iterator[list[Event]]) -> Iterator[list[Event]]:
         """Pass a file's events to the outlets. Its own errors are reported; an outlet's end the run."""
-        name = source_name(file)
         last_status, spoke = None, False
         while True:
             try:

@@ -29,9 +29,8 @@ def report(
     shared.check_channels(channel, split_channels)
     start_s, end_s = own.parse_stretch(start, end)
 
-    from ..stream.batch import ModelChoice
     from ..stream.replay import ReplaySettings
-    from .replay_run import load_baseline
+    from .replay_run import choose_model, load_baseline
     from .report.build import write_report
 
     settings = ReplaySettings(
@@ -42,5 +41,4 @@ def report(
         start_s=start_s,
         end_s=end_s,
     )
-    choice = ModelChoice(str(model) if model else None, str(device))
-    write_report(path, output, audio, choice, settings, overwrite)
+    write_report(path, output, audio, choose_model(model, device), settings, overwrite)

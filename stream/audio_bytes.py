@@ -4,14 +4,25 @@ import io
 import os
 import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import TonegraphError
+from ..core.timing import RATE
 
 _MAX_HEADER_BYTES = 16 << 20
 _TRAILER_BYTES = 9
 # After an optional pad byte: a RIFF chunk of under 64 MB, a tag that a music library appended, or nothing.
 _TRAILER = re.compile(rb".?(?:[A-Za-z_][\w ]{3}...[\0-\3]|ID3[\2-\4]|APETAGEX)|\0?(?:TAG|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class RawFormat:
+    """The layout of samples that have no header."""
+
+    encoding: str = "s16le"
+    sample_rate: int = RATE
+    channels: int = 1
 
 
 def open_local(path: str | os.PathLike[str]) -> io.BufferedReader:

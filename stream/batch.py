@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from ..core.errors import TonegraphError
+from .discovery import file_kind, is_log_file
 from .events import Event
-from .replay import STDIN, Replay, ReplaySettings, source_name
+from .replay import Replay, ReplaySettings
 
 if TYPE_CHECKING:
     from .monitor import Monitor
@@ -19,11 +21,15 @@ if TYPE_CHECKING:
 _loading = threading.Lock()
 
 
+class SetupError(TonegraphError):
+    """The model or the settings are at fault, so no other file would fare better."""
+
+
 @dataclass(frozen=True)
 class ModelChoice:
     """Which model to load, in a form that a worker can be sent. `hash` is what the sender found there."""
 
-    folder: str | None = None
+    folder: Path | None = None
     device: str = "auto"
     hash: str | None = None
 
@@ -32,11 +38,21 @@ class ModelChoice:
         with _loading:
             return _load(self)
 
+    def pinned(self) -> "ModelChoice":
+        """The same choice, which now refuses any other bundle at that place."""
+        if self.hash:
+            return self
+        from ..models.bundle import Bundle
+
+        folder = self.folder and self.folder.absolute()
+        return replace(self, folder=folder, hash=Bundle.load(self.folder).hash)
+
 
 class Task(NamedTuple):
-    """One input, and the session id to give it, if any."""
+    """One input, the `source` that its events carry, and their session id if it is not to be random."""
 
     path: str
+    name: str
     session: str | None = None
 
 
@@ -51,17 +67,19 @@ def replay_each(
     stop: threading.Event,
 ) -> Generator[Iterator[list[Event]], None, None]:
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
-    has_pipe = any(task.path == STDIN or Path(task.path).is_fifo() for task in tasks)
+    has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
     if has_pipe or not tasks or (scheduler is None and (jobs == 1 or len(tasks) == 1)):
-        replay = Replay(model.load, settings, realtime, stop)
-        yield from (replay.file(task.path, session=task.session) for task in tasks if not stop.is_set())
+        yield from (_replay(model, settings, task, realtime, stop) for task in tasks if not stop.is_set())
         return
     from .parallel import run_each
 
-    items = [(str(Path(task.path).absolute()), source_name(task.path), task.session) for task in tasks]
-    results = run_each(partial(_replay_whole, model, settings), items, jobs, scheduler, stop)
-    for (_, name, _), result in results:
-        yield _unpacked(([], f"{name}: {result}") if isinstance(result, TonegraphError) else result)
+    sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
+    results = run_each(partial(_replay_whole, model.pinned(), settings), sent, jobs, scheduler, stop)
+    with closing(results):
+        for task, result in results:
+            if isinstance(result, SetupError):
+                raise result
+            yield _unpacked(([], f"{task.name}: {result}") if isinstance(result, TonegraphError) else result)
 
 
 @cache
@@ -74,13 +92,30 @@ def _load(choice: ModelChoice) -> "Monitor":
     return monitor
 
 
-def _replay_whole(
-    model: ModelChoice, settings: ReplaySettings, item: tuple[str, str, str | None]
-) -> tuple[list[bytes], str | None]:
+def _replay(
+    model: ModelChoice,
+    settings: ReplaySettings,
+    task: Task,
+    realtime: bool = False,
+    stop: threading.Event | None = None,
+) -> Iterator[list[Event]]:
+    """Raises `SetupError` at once. The file's own errors come as its batches are read."""
+    if file_kind(task.path) and not is_log_file(task.path):
+        try:
+            monitor = model.load()
+            monitor.stream(speakers=settings.speakers, baseline=settings.baseline)
+        except TonegraphError as error:
+            raise SetupError(str(error)) from error
+        if realtime:
+            monitor.warm_up()
+    return Replay(model.load, settings, realtime, stop).file(*task)
+
+
+def _replay_whole(model: ModelChoice, settings: ReplaySettings, task: Task) -> tuple[list[bytes], str | None]:
     """Runs on a worker: the packed batches of one file, and the error that ended them, if any."""
-    packed = []
+    batches, packed = _replay(model, settings, task), []
     try:
-        for events in Replay(model.load, settings).file(*item):
+        for events in batches:
             packed.append(msgspec.msgpack.encode(events))
     except TonegraphError as error:
         return packed, str(error)

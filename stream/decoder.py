@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import av
@@ -15,7 +14,7 @@ import soxr
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
-from .audio_bytes import AudioBytes, open_local
+from .audio_bytes import AudioBytes, RawFormat, open_local
 from .frame_queue import FrameQueue
 
 MIN_RATE, MAX_RATE = 4_000, 768_000
@@ -31,15 +30,6 @@ _MIN_GAP_S = 0.06
 # Lossy decoders need some audio before they are right again after a seek.
 _SEEK_LEAD_S = 1.0
 _MAX_BLOCK_SAMPLES = 1 << 20
-
-
-@dataclass(frozen=True)
-class RawFormat:
-    """The layout of samples that have no header."""
-
-    encoding: str = "s16le"
-    sample_rate: int = RATE
-    channels: int = 1
 
 
 class Block(NamedTuple):
@@ -146,7 +136,9 @@ class Decoder:
             if not self.seekable and self._container.format.name.startswith("mov"):
                 raise TonegraphError("this m4a or mp4 cannot be read from a pipe: give its path") from error
             reason = getattr(error, "strerror", error)
-            raise TonegraphError(f"{self.name} is damaged, and cannot be read to its end ({reason})") from error
+            raise TonegraphError(
+                f"{self.name} is damaged, and cannot be read to its end ({reason})"
+            ) from error
 
     def _runs(self, size: int, start_s: float, last: float) -> Iterator[tuple[int, Array]]:
         """Unbroken audio with its position. Frames are only queued one by one, and converted by the block."""

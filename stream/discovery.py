@@ -2,13 +2,14 @@
 
 import mimetypes
 import os
+import stat
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..core.errors import TonegraphError
 from .audio_bytes import open_local
-from .decoder import Decoder
 from .event_log import is_log
 
 _AUDIO_EXTENSIONS = {
@@ -16,8 +17,6 @@ _AUDIO_EXTENSIONS = {
     ".mov", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".sph", ".w64", ".wav", ".webm", ".wma",
 }  # fmt: skip
 _RAW_EXTENSIONS = {".raw", ".pcm", ".sln", ".ul", ".ulaw", ".mulaw", ".al", ".alaw"}
-# The built-in table, so that the same folder means the same files on every machine.
-_MEDIA_TYPES = mimetypes.MimeTypes()
 
 
 class Found(NamedTuple):
@@ -43,11 +42,22 @@ def find_inputs(paths: Sequence[str], raw: bool = False) -> Found:
     return found
 
 
+def file_kind(path: str | os.PathLike[str]) -> Literal["file", "pipe"] | None:
+    """Whether the path names a regular file, something that can be read only once, or nothing readable."""
+    if path == "-":
+        return "pipe"
+    try:
+        mode = Path(path).stat().st_mode
+    except (OSError, ValueError):
+        return None
+    return "file" if stat.S_ISREG(mode) else None if stat.S_ISDIR(mode) else "pipe"
+
+
 def is_log_file(path: str | os.PathLike[str]) -> bool:
     """Whether the path is a regular file that holds events. A pipe is left unread."""
+    if file_kind(path) != "file":
+        return False
     try:
-        if not Path(path).is_file():
-            return False
         with open_local(path) as file:
             return is_log(os.fspath(path), file.peek(256))
     except (TonegraphError, OSError):
@@ -71,7 +81,7 @@ def _walk(folder: str, problems: list[TonegraphError]) -> Iterator[str]:
         for name in sorted(names):
             path = os.path.join(parent, name)  # noqa: PTH118 (keeps the folder as it was typed)
             # A broken link is kept, to be reported. A named pipe would wait for ever.
-            if not name.startswith(".") and (Path(path).is_file() or not Path(path).exists()):
+            if not name.startswith(".") and file_kind(path) != "pipe":
                 yield path
 
 
@@ -80,11 +90,19 @@ def _is_recording(path: str, raw: bool) -> bool:
     extension = Path(path).suffix.lower()
     if raw or extension in _AUDIO_EXTENSIONS:
         return extension in _RAW_EXTENSIONS or not raw
-    media_type = _MEDIA_TYPES.types_map[True].get(extension, "application/octet-stream")
+    media_type = _media_types().get(extension, "application/octet-stream")
     if extension == ".jsonl" or not media_type.startswith(("audio", "video", "application/octet-stream")):
         return False
+    from .decoder import Decoder
+
     try:
         with open_local(path) as file, Decoder(file, path):
             return True
     except TonegraphError:
         return False
+
+
+@cache
+def _media_types() -> dict[str, str]:
+    """Python's own table, so that the same folder means the same files on every machine."""
+    return mimetypes.MimeTypes().types_map[True]

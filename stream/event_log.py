@@ -93,7 +93,8 @@ def _parse_lines(text: IO[str], name: str) -> Iterator[Event]:
             event = decode_event(content)
         except TonegraphError as error:
             too_long = len(line) > MAX_EVENT_BYTES
-            if line.endswith("\n") or too_long or not found or line.rstrip().endswith("}"):
+            cut_off = found and not line.endswith("\n") and type(error.__cause__) is msgspec.DecodeError
+            if not cut_off:
                 damaged.append(f"line {number}: {error}")
             if too_long or len(damaged) >= MAX_DAMAGED_LINES:
                 raise TonegraphError(f"{name}, {damaged[0]}; gave up at line {number}") from error

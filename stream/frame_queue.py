@@ -43,4 +43,4 @@ class FrameQueue:
 
     def _clear(self) -> None:
         self._fifo = av.AudioFifo()
-        self._converter = av.AudioResampler("flt", self._layout, self._rate)
+        self._converter = av.AudioResampler("flt", self._layout, self._rate, threads=1)

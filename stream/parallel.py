@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -23,7 +24,8 @@ _POLL_S = 0.2
 
 
 class _Pool(NamedTuple):
-    workers: int
+    # How many there are now: a cluster may grow or shrink during a run.
+    workers: Callable[[], int]
     submit: Callable[..., Any]
     # Waits briefly for a future's result, and raises TimeoutError if there is none yet.
     collect: Callable[[Any], Any]
@@ -47,7 +49,7 @@ def run_each(
         return
     with _local_pool(jobs) if scheduler is None else _dask_pool(scheduler) as pool:
         submitted = ((item, pool.submit(_attempt, function, item)) for item in items)
-        for item, future in _running_ahead(submitted, _AHEAD * pool.workers):
+        for item, future in _running_ahead(submitted, lambda: _AHEAD * max(1, pool.workers())):
             while not stop.is_set():
                 try:
                     result = pool.collect(future)
@@ -68,11 +70,11 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Tonegra
         return TonegraphError(str(error))
 
 
-def _running_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+def _running_ahead(items: Iterable[Item], count: Callable[[], int]) -> Iterator[Item]:
     taken: deque[Item] = deque()
     for item in items:
         taken.append(item)
-        if len(taken) >= count:
+        if len(taken) >= count():
             yield taken.popleft()
     while taken:
         yield taken.popleft()
@@ -86,7 +88,7 @@ def _local_pool(jobs: int) -> Iterator[_Pool]:
     lifeline, held = context.Pipe(duplex=False)
     executor = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(lifeline,))
     try:
-        yield _Pool(workers, executor.submit, lambda future: future.result(_POLL_S))
+        yield _Pool(lambda: workers, executor.submit, lambda future: future.result(_POLL_S))
     except BrokenExecutor as error:
         raise TonegraphError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
     finally:
@@ -123,15 +125,33 @@ def _dask_pool(address: str) -> Iterator[_Pool]:
             f"no Dask scheduler answers at {address!r}: give the address that `dask scheduler` prints"
         ) from error
     lost = TonegraphError(f"lost the Dask scheduler at {address}: run again once it is back")
+    staffed_at = time.monotonic()
+
+    def capacity() -> int:
+        try:
+            return sum(client.nthreads().values())
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise lost from error
 
     def submit(*call: Any) -> Any:
         if client.status != "running":
             raise lost
         return client.submit(*call, pure=False)
 
+    def check_workers() -> None:
+        nonlocal staffed_at
+        if capacity():
+            staffed_at = time.monotonic()
+        elif time.monotonic() - staffed_at > WORKER_TIMEOUT_S:
+            raise TonegraphError(f"the scheduler has no workers: run `dask worker {address}`")
+
     def collect(future: Any) -> Any:
         try:
-            return future.result(_POLL_S)
+            # The timeout also covers the transfer, which may be long.
+            return future.result(WORKER_TIMEOUT_S if future.done() else _POLL_S)
+        except TimeoutError:
+            check_workers()
+            raise
         except distributed.KilledWorker:
             return TonegraphError("every Dask worker that took this item died: look at the workers' logs")
         except distributed.CancelledError as error:
@@ -140,8 +160,4 @@ def _dask_pool(address: str) -> Iterator[_Pool]:
             raise TonegraphError(f"a Dask worker failed ({error}): install tonegraph on each") from error
 
     with closing(client):
-        try:
-            client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
-        except TimeoutError as error:
-            raise TonegraphError(f"the scheduler has no workers: run `dask worker {address}`") from error
-        yield _Pool(max(2, sum(client.nthreads().values())), submit, collect)
+        yield _Pool(capacity, submit, collect)

@@ -8,22 +8,20 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
-import numpy as np
-
-from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import HOP_S
-from .audio_bytes import open_local
-from .decoder import Block, Decoder, RawFormat
+from .audio_bytes import RawFormat, open_local
 from .event_log import MAX_TIME_S, is_log, parse_log
 from .events import Event
 from .pipe import StoppablePipe
 from .playback import Pace, play_log, within
 
+# A log is converted without loading NumPy, PyAV or a model, which would take longer than the work.
 if TYPE_CHECKING:
-    from .monitor import Monitor
+    from ..core.arrays import Array
+    from .monitor import Baselines, Monitor
 
 STDIN = "-"
 _FAST_BLOCK_S = 10.0
@@ -35,7 +33,7 @@ class ReplaySettings:
     """Everything but the model and the audio that decides a result. The first four go to `Monitor.stream`."""
 
     speakers: int | Literal["auto"] = "auto"
-    baseline: Any = "auto"
+    baseline: "Baselines" = "auto"
     channel: int | None = None
     split_channels: bool = False
     start_s: float = 0.0
@@ -54,25 +52,35 @@ class ReplaySettings:
         return replace(self, start_s=0.0, end_s=None) != ReplaySettings()
 
 
-def analyse(
-    monitor: "Monitor",
-    source: str | os.PathLike[str] | Array,
-    *,
-    sample_rate: int | None = None,
-    session: str | None = None,
-    **settings: Any,
-) -> Iterator[Event]:
-    """The events of a file, or of a (frames,) or (frames, channels) array at `sample_rate`, from fresh state.
+class AnalyseOptions(TypedDict, total=False):
+    """The keywords of `Monitor.analyse`. Only an array takes `sample_rate`."""
 
-    `settings` are `speakers`, `baseline`, `channel` and `split_channels`, as in `Monitor.stream`, and
-    `start_s` and `end_s`. Work is done as the iterator advances. Bad input raises `TonegraphError`.
+    sample_rate: float
+    session: str | None
+    speakers: int | Literal["auto"]
+    baseline: "Baselines"
+    channel: int | None
+    split_channels: bool
+    start_s: float
+    end_s: float | None
+
+
+def analyse(
+    monitor: "Monitor", audio: "str | os.PathLike[str] | Array", **options: Unpack[AnalyseOptions]
+) -> Iterator[Event]:
+    """The events of a file, or of a (frames,) or (frames, channels) array, from fresh state.
+
+    Work is done as the iterator advances. Bad input raises `TonegraphError`.
     """
-    replay = Replay(lambda: monitor, ReplaySettings(**settings))
-    if isinstance(source, str | os.PathLike):
-        return chain.from_iterable(replay.file(source, session=session))
+    sample_rate, session = options.pop("sample_rate", None), options.pop("session", None)
+    replay = Replay(lambda: monitor, ReplaySettings(**options))  # type: ignore[misc]
+    if isinstance(audio, str | os.PathLike):
+        if sample_rate is not None:
+            raise TonegraphError(f"{audio} states its own rate: pass sample_rate only with an array")
+        return chain.from_iterable(replay.file(audio, session=session))
     if sample_rate is None:
         raise TonegraphError("an array does not know its rate: pass sample_rate")
-    return chain.from_iterable(replay.array(np.asarray(source), sample_rate, session))
+    return chain.from_iterable(replay.array(audio, sample_rate, session))
 
 
 def source_name(path: str | os.PathLike[str]) -> str:
@@ -108,27 +116,32 @@ class Replay:
                 events = within(parse_log(file, name), self._settings.start_s, self._settings.end_s)
                 yield from play_log(events, self._stop, self._realtime, prompt=not file.seekable())
                 return
+            from .decoder import Decoder
+
             with Decoder(file, name, self._settings.raw) as decoder:
                 block_s = _FAST_BLOCK_S if decoder.seekable and not self._realtime else _PROMPT_BLOCK_S
                 blocks = decoder.blocks(block_s, self._settings.start_s, self._settings.end_s)
                 yield from self._audio(blocks, decoder.sample_rate, decoder.duration_s, name, session)
 
-    def array(self, samples: Array, sample_rate: int, session: str | None = None) -> Iterator[list[Event]]:
+    def array(self, samples: "Array", rate: float, session: str | None = None) -> Iterator[list[Event]]:
         """Samples that are already in memory."""
+        import numpy as np
+
+        samples = np.asarray(samples)
         frames = samples[:, None] if samples.ndim == 1 else samples
-        if frames.ndim != 2 or 0 < len(frames) < frames.shape[1] or not sample_rate > 0:
+        if frames.ndim != 2 or 0 < len(frames) < frames.shape[1] or not 0 < rate < math.inf:
             raise TonegraphError(
-                f"got shape {samples.shape} at {sample_rate} Hz: pass (frames,) or (frames, channels)"
+                f"got shape {samples.shape} at {rate} Hz: pass (frames,) or (frames, channels)"
             )
         start_s, end_s = self._settings.start_s, self._settings.end_s
-        stretch = frames[round(start_s * sample_rate) : None if end_s is None else round(end_s * sample_rate)]
+        stretch = frames[round(start_s * rate) : None if end_s is None else round(end_s * rate)]
         if not stretch.size:
             raise TonegraphError(
                 f"the array has no audio from {start_s:g} s on: its shape is {samples.shape}"
             )
-        size = math.ceil(_FAST_BLOCK_S * sample_rate)
-        blocks = (Block(stretch[at : at + size]) for at in range(0, len(stretch), size))
-        return self._audio(blocks, sample_rate, len(frames) / sample_rate, "array", session)
+        size = math.ceil(_FAST_BLOCK_S * rate)
+        blocks = ((stretch[at : at + size], 0) for at in range(0, len(stretch), size))
+        return self._audio(blocks, rate, len(frames) / rate, "array", session)
 
     def _open(self, path: str | os.PathLike[str]) -> io.BufferedReader:
         if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
@@ -140,7 +153,12 @@ class Replay:
             return io.BufferedReader(StoppablePipe(file.fileno(), self._stop))
 
     def _audio(
-        self, blocks: Iterator[Block], rate: int, duration_s: float | None, name: str, session: str | None
+        self,
+        blocks: Iterator[tuple["Array", int]],
+        rate: float,
+        duration_s: float | None,
+        name: str,
+        session: str | None,
     ) -> Iterator[list[Event]]:
         settings, pace = self._settings, Pace(self._stop)
         first = next(blocks)
@@ -151,7 +169,7 @@ class Replay:
                 speakers=settings.speakers,
                 source=name,
                 baseline=settings.baseline,
-                channels=first.frames.shape[1],
+                channels=first[0].shape[1],
                 channel=settings.channel,
                 split_channels=settings.split_channels,
                 start_s=settings.start_s,

@@ -12,7 +12,7 @@ import msgspec
 
 from ..core.errors import TonegraphError
 from .events import Event
-from .writers.open import EXTENSIONS, Writer, new_formatter, writing
+from .writers.open import EXTENSIONS, Writer, check_not_input, new_formatter, writing
 
 RECEIPTS = ".tonegraph"
 RECEIPT_VERSION = 1
@@ -58,8 +58,7 @@ class ResultsFolder:
         self._inputs[file] = _digest(f"{self._fingerprint} {status.st_size} {status.st_mtime_ns}")
         missing = [format for format in self._formats if not self._is_finished(file, format)]
         for result in (self._result(file, format) for format in missing):
-            if result.exists() and result.samefile(file):
-                raise TonegraphError(f"{file} would be its own result: choose another --output-dir")
+            check_not_input(result, [file])
             if result.exists() and not overwrite:
                 raise TonegraphError(
                     f"{result} exists, and was edited or made from another input, model or settings: "
@@ -69,7 +68,8 @@ class ResultsFolder:
 
     def session(self, file: str) -> str:
         """A session id that is the same whenever, and wherever, this work is done. Call `missing` first."""
-        return _digest(f"{self._inputs[file]} {self._stems[file].as_posix()}")[:12]
+        # The letter keeps a spreadsheet from reading the id as a number.
+        return "s" + _digest(f"{self._inputs[file]} {self._stems[file].as_posix()}")[:11]
 
     def write(self, file: str, formats: Sequence[str], batches: Iterable[list[Event]]) -> None:
         """Store a file's results, unless `batches` raises."""

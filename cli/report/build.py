@@ -12,7 +12,7 @@ from ...stream.batch import ModelChoice
 from ...stream.discovery import is_log_file
 from ...stream.events import Event, Status, Utterance
 from ...stream.replay import Replay, ReplaySettings, source_name
-from ...stream.writers.open import check_output, writing
+from ...stream.writers.open import check_not_input, check_output, writing
 from ..ui.display import Display
 from ..ui.text import clock
 from .graphs import add_graphs, audio_beside
@@ -30,8 +30,7 @@ def write_report(
 ) -> None:
     """Write the page for a log or a recording. Damaged input raises after its readable part is reported."""
     note = Display().note
-    if output.is_file() and any(file and file.exists() and output.samefile(file) for file in (path, audio)):
-        raise TonegraphError(f"{output} is also an input: choose another --output")
+    check_not_input(output, filter(None, (path, audio)))
     check_output(output, overwrite)
     if path.is_dir():
         raise TonegraphError(

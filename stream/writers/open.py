@@ -1,8 +1,8 @@
 """Output files: which format a name means, and writing that neither replaces nor loses anything."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -57,6 +57,14 @@ def check_output(path: Path, overwrite: bool) -> None:
         raise TonegraphError(f"{path} is a folder: give a file name")
     if path.is_file() and not overwrite:
         raise TonegraphError(f"{path} exists: choose another name, or pass --overwrite")
+
+
+def check_not_input(path: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse to write over an input, whatever `overwrite` says."""
+    for other in inputs if path.is_file() else ():
+        with suppress(OSError):
+            if path.samefile(other):
+                raise TonegraphError(f"{path} is also an input: write somewhere else")
 
 
 @contextmanager

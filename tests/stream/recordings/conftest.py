@@ -31,12 +31,14 @@ def sweep():
 
 @pytest.fixture(scope="session")
 def encode():
-    def write(path, samples, rate, format, codec, video=False, delay_s=0, options=None):
+    def write(path, samples, rate, format, codec, video=False, delay_s=0, options=None, title=None):
         frames = np.ascontiguousarray(samples.reshape(len(samples), -1), np.float32)
         layout = {1: "mono", 2: "stereo", 8: "7.1"}[frames.shape[1]]
         with av.open(str(path), "w", format, options=options) as container:
             picture = container.add_stream("mpeg4", 1, width=16, height=16) if video else None
             sound = container.add_stream(codec, rate, layout=layout, options={"strict": "-2"})
+            if title:
+                container.metadata["title"] = sound.metadata["title"] = title
             if picture:
                 container.mux([*picture.encode(av.VideoFrame(16, 16, "yuv420p")), *picture.encode()])
             frame = av.AudioFrame.from_ndarray(frames.reshape(1, -1), "flt", layout)

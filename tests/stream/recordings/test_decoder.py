@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.decoder import Decoder, RawFormat, read_audio
+from tonegraph.stream.audio_bytes import RawFormat
+from tonegraph.stream.decoder import Decoder, read_audio
 from tonegraph.stream.pipe import StoppablePipe
 
 CODECS = [
     ("flac", "flac", 44_100, 1),
-    ("mp3", "libmp3lame", 44_100, 2),
+    ("mp3", "libmp3lame", 44_100, 1),
     ("ogg", "vorbis", 44_100, 2),
     ("ogg", "libopus", 48_000, 1),
     ("ipod", "aac", 44_100, 2),
@@ -58,7 +59,27 @@ def wav(samples, rate=16_000, subtype="PCM_16", format="WAV"):
 
 def with_length(data, size):
     at = data.index(b"data") + 4
-    return data[:4] + struct.pack("<I", min(size + 36, 2**32 - 1)) + data[8:at] + struct.pack("<I", size) + data[at + 4 :]
+    return (
+        data[:4]
+        + struct.pack("<I", min(size + 36, 2**32 - 1))
+        + data[8:at]
+        + struct.pack("<I", size)
+        + data[at + 4 :]
+    )
+
+
+def with_ogg_checksums(data):
+    """An edited Ogg page needs its CRC again. Any other container is left as it is."""
+    data, at = bytearray(data), 0
+    while data[at : at + 4] == b"OggS":
+        end = at + 27 + data[at + 26] + sum(data[at + 27 : at + 27 + data[at + 26]])
+        data[at + 22 : at + 26], crc = bytes(4), 0
+        for byte in data[at:end]:
+            crc ^= byte << 24
+            for _ in range(8):
+                crc = crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)
+        data[at + 22 : at + 26], at = struct.pack("<I", crc), end
+    return bytes(data)
 
 
 def likeness(a, b):
@@ -66,7 +87,9 @@ def likeness(a, b):
     return np.corrcoef(a[:count], b[:count])[0, 1]
 
 
-@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"])
+@pytest.mark.parametrize(
+    "subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"]
+)
 @pytest.mark.parametrize(("rate", "channels"), [(8_000, 1), (44_100, 2), (11_025, 3), (96_000, 10)])
 def test_wav_equals_libsndfile(sweep, subtype, rate, channels):
     data = wav(sweep(0.7, rate)[:, None] / np.arange(1, channels + 1), rate, subtype)
@@ -79,7 +102,9 @@ def test_wav_equals_libsndfile(sweep, subtype, rate, channels):
 def test_content_decides_and_a_stretch_is_where_it_should_be(
     tmp_path, sweep, encode, format, codec, rate, channels
 ):
-    path = encode(tmp_path / "é [1] 100%.wav", np.tile(sweep(5, rate)[:, None], channels), rate, format, codec)
+    path = encode(
+        tmp_path / "é [1] 100%.wav", np.tile(sweep(5, rate)[:, None], channels), rate, format, codec
+    )
     whole = read_audio(path)
     assert len(whole) / 16_000 == pytest.approx(5, abs=0.05)
     assert likeness(whole, sweep(5, 16_000)) > 0.98
@@ -94,10 +119,28 @@ def test_content_decides_and_a_stretch_is_where_it_should_be(
 
 @pytest.mark.parametrize(("format", "codec", "rate", "channels"), [c for c in CODECS if c[0] != "ipod"])
 def test_a_pipe_gives_what_the_file_does(tmp_path, sweep, encode, format, codec, rate, channels):
-    data = encode(tmp_path / "a", np.tile(sweep(3, rate)[:, None], channels), rate, format, codec).read_bytes()
+    data = encode(
+        tmp_path / "a", np.tile(sweep(3, rate)[:, None], channels), rate, format, codec
+    ).read_bytes()
     whole, piped = decode(data)[0], decode(data, piped=True, start_s=2.5)[0]
     expected = whole[round(2.5 * rate) :]
     np.testing.assert_allclose(piped[: len(expected)], expected, atol=1e-6)
+
+
+def test_stereo_mp3_equals_libsndfile(sweep):
+    data = wav(sweep(3, 44_100)[:, None] * [1, -0.3], 44_100, "MPEG_LAYER_III", "MP3")
+    np.testing.assert_allclose(decode(data)[0], soundfile.read(io.BytesIO(data))[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("format", "codec", "rate", "channels"), CODECS)
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, sweep, encode, format, codec, rate, channels):
+    path = encode(
+        tmp_path / "a", np.tile(sweep(0.5, rate)[:, None], channels), rate, format, codec, title="CafX"
+    )
+    clean = path.read_bytes()
+    assert b"CafX" in clean
+    latin = clean.replace(b"CafX", "Café".encode("latin-1"))
+    np.testing.assert_array_equal(decode(with_ogg_checksums(latin))[0], decode(clean)[0])
 
 
 def test_an_m4a_whose_index_comes_last_says_that_it_cannot_be_piped(tmp_path, encode):
@@ -141,7 +184,11 @@ def test_a_wrong_wav_length_loses_nothing(sweep, stated, piped):
 @pytest.mark.parametrize("format", ["WAV", "RF64"])
 @pytest.mark.parametrize(
     "tag",
-    [b"LIST" + struct.pack("<I", 5000) + b"INFO" + b"x" * 4996, b"ID3\3\0\0\0\0\0\x7f" + b"y" * 127, b"TAG" + b"z" * 125],
+    [
+        b"LIST" + struct.pack("<I", 5000) + b"INFO" + b"x" * 4996,
+        b"ID3\3\0\0\0\0\0\x7f" + b"y" * 127,
+        b"TAG" + b"z" * 125,
+    ],
     ids=["LIST", "ID3v2", "ID3v1"],
 )
 def test_trailing_tags_are_not_played(sweep, tag, format, piped):
@@ -169,7 +216,9 @@ def test_damage_in_the_middle_is_a_gap_and_later_times_stay_true(tmp_path, sweep
     assert likeness(frames[5 * rate :, 0], sweep(6, rate)[5 * rate :]) > 0.98
 
 
-@pytest.mark.parametrize(("encoding", "subtype"), [("s16le", "PCM_16"), ("f32le", "FLOAT"), ("mulaw", "ULAW")])
+@pytest.mark.parametrize(
+    ("encoding", "subtype"), [("s16le", "PCM_16"), ("f32le", "FLOAT"), ("mulaw", "ULAW")]
+)
 def test_raw_samples(sweep, encoding, subtype):
     stereo = sweep(1, 8_000)[:, None] * [1, -0.5]
     frames, rate = decode(wav(stereo, 8_000, subtype, "RAW"), True, RawFormat(encoding, 8_000, 2))
@@ -246,7 +295,9 @@ def test_only_the_named_local_file_is_opened(tmp_path, sweep, monkeypatch):
             server.accept()
 
 
-@given(block_s=st.floats(0.001, 3), start_s=st.floats(0, 2.9), length_s=st.floats(0.01, 2), piped=st.booleans())
+@given(
+    block_s=st.floats(0.001, 3), start_s=st.floats(0, 2.9), length_s=st.floats(0.01, 2), piped=st.booleans()
+)
 def test_block_size_and_stretch_change_no_sample(sweep, block_s, start_s, length_s, piped):
     samples = sweep(3, 8_000)
     stretch = {"start_s": start_s, "end_s": start_s + length_s}
@@ -256,7 +307,9 @@ def test_block_size_and_stretch_change_no_sample(sweep, block_s, start_s, length
 
 @pytest.mark.parametrize(("format", "codec", "rate", "channels"), CODECS)
 def test_fuzzed_headers_decode_or_are_refused(tmp_path, sweep, encode, format, codec, rate, channels):
-    clean = encode(tmp_path / "a", np.tile(sweep(0.3, rate)[:, None], channels), rate, format, codec).read_bytes()
+    clean = encode(
+        tmp_path / "a", np.tile(sweep(0.3, rate)[:, None], channels), rate, format, codec
+    ).read_bytes()
     random = np.random.default_rng(0)
     for trial in range(60):
         data = np.frombuffer(clean, np.uint8).copy()

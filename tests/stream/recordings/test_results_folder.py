@@ -27,7 +27,10 @@ def stored(tmp_path):
 
 
 def test_folders_are_mirrored_and_names_never_clash(tmp_path, events):
-    store(*results(tmp_path, ["x/a.1.wav", "x/b.wav", "x/B.mp3", "x/b.wav.bak", "y/b.wav"], formats=["vtt"]), events)
+    store(
+        *results(tmp_path, ["x/a.1.wav", "x/b.wav", "x/B.mp3", "x/b.wav.bak", "y/b.wav"], formats=["vtt"]),
+        events,
+    )
     assert stored(tmp_path) == ["x/B.mp3.vtt", "x/a.1.vtt", "x/b.wav.bak.vtt", "x/b.wav.vtt", "y/b.vtt"]
 
 

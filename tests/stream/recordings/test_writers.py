@@ -89,7 +89,10 @@ def test_textgrid_tiers_tile_the_recording(tmp_path_factory, events, spans):
     path = write(tmp_path_factory.mktemp("grid") / "a.TextGrid", [events[0], *spoken, events[-1]])
     grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=True, reportingMode="error")
     for tier in grid.tiers:
-        assert [0, *(entry.end for entry in tier.entries)] == [*(e.start for e in tier.entries), grid.maxTimestamp]
+        assert [0, *(entry.end for entry in tier.entries)] == [
+            *(e.start for e in tier.entries),
+            grid.maxTimestamp,
+        ]
 
 
 def test_webvtt_is_in_order_of_start(tmp_path, events):
