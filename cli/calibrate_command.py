@@ -8,7 +8,7 @@ import typer
 
 from ..core.errors import TonegraphError
 from . import options
-from .live_command import warm_up
+from .live_command import warm_monitor
 from .native_stderr import native_stderr_hidden
 from .signals import finish_on_signal
 from .ui.text import say
@@ -35,11 +35,10 @@ def calibrate(
         raise typer.BadParameter("give FILE or --mic, not both")
 
     from ..core.timing import RATE
-    from ..stream.monitor import Monitor
     from ..stream.profiles import MAX_SPEECH_S, check_new_name, read_recording, save_profile
 
     name = check_new_name(name, overwrite)
-    monitor = Monitor(device="cpu")
+    monitor = warm_monitor(None, "cpu", _tell)
     speech = _record(monitor, mic) if file is None else monitor.speech_in(read_recording(file))
     path = save_profile(name, speech, overwrite)
     say(f"Stored the profile {name} in {path}")
@@ -48,13 +47,16 @@ def calibrate(
     say(f"Use it with --baseline {quoted}; remove it with: tonegraph profiles delete {quoted}")
 
 
+def _tell(message: str) -> None:
+    say(message, sys.stderr)
+
+
 def _record(monitor: "Monitor", mic: str | None) -> "Array":
     from ..stream.events import Status, Utterance
     from ..stream.live import Listener
 
     heard: list[Array] = []
     with native_stderr_hidden():
-        warm_up(monitor, lambda message: say(message, sys.stderr))
         listener = Listener(monitor, mic, _PATIENCE_S, speakers=1, baseline="off")
         listener.calibrate(None, heard.append)
         spoken_s, state = 0.0, None

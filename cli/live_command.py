@@ -1,7 +1,9 @@
 """`tonegraph live`: the microphone to the screen, ZeroMQ and files."""
 
+import gc
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
     from ..stream.live import Listener
     from ..stream.monitor import Monitor
 
-_SLOW_START_S = 2.0
+_SLOW_START_S = 3.0
+_SLOW_START = "not ready yet: loading the model, and on a first run compiling its kernels"
 
 Duration = Annotated[
     float | None,
@@ -47,7 +50,6 @@ def live(
     count, voices = options.parse_speakers(speakers), options.parse_baseline(baseline)
 
     from ..stream.live import Listener
-    from ..stream.monitor import Monitor
     from .outlets import Outlets
 
     outlets = Outlets(
@@ -55,8 +57,7 @@ def live(
         publish=publish, keys=keys, osc=osc,
     )  # fmt: skip
     with native_stderr_hidden(), outlets:
-        monitor = Monitor(model, device=device.value)
-        warm_up(monitor, outlets.note)
+        monitor = warm_monitor(model, device.value, outlets.note)
         listener = Listener(
             monitor, mic, duration,
             speakers=count, baseline=voices, channel=channel, split_channels=split_channels,
@@ -68,16 +69,22 @@ def live(
                 outlets.send(events)
 
 
-def warm_up(monitor: "Monitor", say: Callable[[str], None]) -> None:
-    """Compile the kernels before the microphone opens, and say so if it takes a while."""
-    notice = threading.Timer(
-        _SLOW_START_S, say, ["compiling the kernels for this machine; not listening yet"]
-    )
+def warm_monitor(model: Path | None, device: str, say: Callable[[str], None]) -> "Monitor":
+    """Load the model and compile the kernels before the microphone opens, and say so if it takes a while."""
+    notice = threading.Timer(_SLOW_START_S, say, [_SLOW_START])
     notice.start()
+    # Numba's imports make a great many lasting objects. Scanning them slows the start, and later a hop.
+    gc.disable()
     try:
+        from ..stream.monitor import Monitor
+
+        monitor = Monitor(model, device=device)
         monitor.warm_up()
+        return monitor
     finally:
         notice.cancel()
+        gc.freeze()
+        gc.enable()
 
 
 def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:

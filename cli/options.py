@@ -31,12 +31,12 @@ Json = Annotated[bool, Option("--json", help="Print events as JSON Lines, and no
 Output = Annotated[
     list[Path] | None,
     Option(
-        "--output", "-o", metavar="FILE", help="Write .jsonl, .csv, .TextGrid, .vtt or .rttm. Repeatable."
+        "--output", "-o", metavar="FILE", help="A .jsonl, .csv, .TextGrid, .vtt, .rttm or -. Repeatable."
     ),
 ]
 Format = Annotated[
     str | None,
-    Option("--format", metavar="NAME", help="jsonl, csv, textgrid, vtt or rttm, whatever the extension."),
+    Option("--format", metavar="NAME", help="jsonl, csv, textgrid, vtt or rttm: for --output, or stdout."),
 ]
 Rows = Annotated[RowsChoice, Option("--rows", case_sensitive=False, help="What a CSV row holds.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]

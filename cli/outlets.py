@@ -10,9 +10,11 @@ import typer
 
 from ..stream.endpoints import DEFAULT_ENDPOINT
 from ..stream.events import Event
-from ..stream.writers.open import check_output, format_of, open_writer
+from ..stream.writers.open import check_output, format_named, format_of, new_formatter, open_writer
 from .signals import signalled
-from .ui.display import open_display
+from .ui.display import Display, Formatted, open_display
+
+_STDOUT = "-"
 
 
 @dataclass(kw_only=True)
@@ -37,7 +39,7 @@ class Outlets:
         self._sinks: list[Callable[[list[Event]], None]] = []
         self._started = False
         self._publisher = None
-        self.display = open_display(self.json)
+        self.display = self._choose_display()
         self._check_outputs()
         with ExitStack() as stack:
             if endpoint := self._endpoint():
@@ -55,11 +57,29 @@ class Outlets:
     def __exit__(self, *failure: Any) -> None:
         self._stack.__exit__(*failure)
 
+    @property
+    def files(self) -> list[Path]:
+        """The outputs other than -, which is stdout."""
+        return [path for path in self.output or () if str(path) != _STDOUT]
+
+    @property
+    def stdout_format(self) -> str | None:
+        """What stdout gets from --json, from --output -, or from --format with no --output."""
+        asked = len(self.files) < len(self.output) if self.output else self.format is not None
+        named = format_named(self.format or "jsonl") if asked else None
+        if self.json and named not in (None, "jsonl"):
+            raise typer.BadParameter(f"--json and --format {named} both print on stdout; add --output FILE")
+        return "jsonl" if self.json else named
+
+    def _choose_display(self) -> Display:
+        format = self.stdout_format
+        return Formatted(new_formatter(format, str(self.rows))) if format else open_display()
+
     def _check_outputs(self) -> None:
-        for path in self.output or ():
+        for path in self.files:
             format_of(path, self.format)
             check_output(path, self.overwrite)
-        if len({path.resolve() for path in self.output or ()}) < len(self.output or ()):
+        if len({path.resolve() for path in self.files}) < len(self.files):
             raise typer.BadParameter("the same file is given twice", param_hint="--output")
 
     def _endpoint(self) -> str | None:
@@ -74,7 +94,7 @@ class Outlets:
         if self._started:
             return
         self._started = True
-        for path in self.output or ():
+        for path in self.files:
             writer = open_writer(path, self.format, str(self.rows), self.overwrite)
             self._sinks.append(self._stack.enter_context(writer).write)
         if self._publisher is not None and self.subscribers:

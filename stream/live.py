@@ -35,7 +35,7 @@ class Listener:
         **options: Any,
     ) -> None:
         monitor.warm_up()
-        self._microphone = Microphone(mic, options.get("channel"))
+        self._microphone = Microphone(mic, options.get("channel"), options.get("split_channels", False))
         try:
             capture = self._microphone.capture
             options = {"source": capture.name, "duration_s": duration_s} | options

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .session import Stream
 
 HEARTBEAT_S = 0.2
+# The most that the resampler keeps of a hop's end at 44.1 or 48 kHz.
+_HELD_BACK_S = 0.042
 # The watchdog counts heartbeats with no audio, not seconds, so that pausing the process does not trip it.
 _SILENT_BEATS = 8
 _SILENT_BEATS_AT_START = 25
@@ -30,7 +32,8 @@ class LiveFeed:
         self._silent_beats = 0
         # The monotonic time of the stream's second 0, kept true against the sound card's drift.
         self._origin = time.monotonic()
-        self._next_beat = math.inf
+        self._beat_hop = 0
+        self._beat_at = math.inf
         self._last_end = 0.0
 
     @property
@@ -51,18 +54,23 @@ class LiveFeed:
         if self._capture is None and not self._microphone.capture.ended:
             self._capture, self._resuming, self._silent_beats = self._microphone.capture, True, 0
         events = [] if self._capture is None else self._listen(self._capture)
-        now = time.monotonic()
-        if now >= self._next_beat:
-            self._next_beat = max(self._next_beat + HEARTBEAT_S, now + HEARTBEAT_S / 2)
-            events.append(self._stream.status())
-        elif events and self._next_beat == math.inf:
-            self._next_beat = now + HEARTBEAT_S
-        return self._stamp(events)
+        return self._stamp(events + self._heartbeat(started=bool(events)))
 
     def finish(self) -> list[Event]:
         """The last utterance, and the `finished` status."""
         events = self._skip(time.monotonic() - self._origin - self._stream.time) if self._lost else []
         return self._stamp(events + self._stream.flush())
+
+    def _heartbeat(self, started: bool) -> list[Event]:
+        """A status with each hop, so that it shares the update's wake-up; by the clock if audio stalls."""
+        now, hop = time.monotonic(), int(max(self._stream.time - _HELD_BACK_S, 0) / HEARTBEAT_S)
+        if started:
+            self._beat_at = min(self._beat_at, now)
+        patience = HEARTBEAT_S if self._silent_beats else 1.5 * HEARTBEAT_S
+        if hop == self._beat_hop and now - self._beat_at < patience:
+            return []
+        self._beat_hop, self._beat_at = hop, now
+        return [self._stream.status()]
 
     def _listen(self, capture: Capture) -> list[Event]:
         lost_s, frames = capture.read(time.monotonic())

@@ -24,10 +24,10 @@ class Microphone:
     _lock: ClassVar = threading.Lock()
     _streams: ClassVar[set[Any]] = set()
 
-    def __init__(self, wanted: str | int | None = None, channel: int | None = None) -> None:
+    def __init__(self, wanted: str | int | None, channel: int | None, split: bool) -> None:
         self.arrived = threading.Event()
         self._wanted = wanted
-        self._channel = channel
+        self._channel, self._split = channel, split
         self._device: portaudio.InputDevice | None = None
         self._started = threading.Event()
         self._released = threading.Event()
@@ -89,7 +89,7 @@ class Microphone:
             if first.done() and not self._streams:
                 portaudio.restart()
             self._device = self._find_device()
-            stream = portaudio.open_input(self._device, self._channel, on_block, on_end)
+            stream = portaudio.open_input(self._device, self._channel, self._split, on_block, on_end)
             self._streams.add(stream)
         capture = Capture(self._device.name, round(stream.samplerate), stream.channels)
         try:

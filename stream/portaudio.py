@@ -9,10 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..core.errors import TonegraphError
 
-# Each block costs two wake-ups, and adds up to its length to the latency.
-BLOCK_S = 0.04
+# Three blocks a hop. Each costs several wake-ups, and adds up to its length to the latency.
+BLOCK_S = 0.2 / 3
 ANSWER_S = 10.0
 _FALLBACK_RATES = (48_000, 44_100, 16_000)
+# A device that claims more is a sound server's stand-in, not an interface: PulseAudio claims 32.
+_MAX_REAL_CHANNELS = 18
 
 T = TypeVar("T")
 
@@ -127,17 +129,24 @@ def choose_device(devices: list[InputDevice], wanted: str | int | None) -> Input
 
 
 def open_input(
-    device: InputDevice, channel: int | None, on_block: Callable[..., None], on_end: Callable[[], None]
+    device: InputDevice,
+    channel: int | None,
+    split: bool,
+    on_block: Callable[..., None],
+    on_end: Callable[[], None],
 ) -> Any:
-    """A sounddevice stream, not yet started, at the device's own rate if it will."""
+    """A sounddevice stream, not yet started, at the device's own rate if it will.
+
+    It has two channels, or enough to reach `channel`, or with `split` all that an interface has.
+    """
     if channel is not None and channel > device.channels:
         raise TonegraphError(
             f"{device.name!r} has {device.channels} channel(s), so --channel {channel} is too high"
         )
     library = _library()
-    # Never all channels: PulseAudio claims 32. Some interfaces accept only their full count, so that is last.
-    counts = [max(min(device.channels, 2), channel or 1), channel or 1]
-    counts += [device.channels] if device.channels <= 8 else []
+    every = [device.channels] if device.channels <= _MAX_REAL_CHANNELS else []
+    # Some interfaces accept only their full count, so that is always the last resort.
+    counts = [*(every if split else []), max(min(device.channels, 2), channel or 1), channel or 1, *every]
     refusals = []
     for channels in dict.fromkeys(counts):
         for rate in dict.fromkeys((device.sample_rate, *_FALLBACK_RATES)):

@@ -1,11 +1,12 @@
-"""What stdout shows: JSON Lines, the full screen on a terminal, or plain lines in a pipe."""
+"""What stdout shows: a file format, the full screen on a terminal, or plain lines in a pipe."""
 
 import signal
 import sys
 from collections.abc import Callable
 from typing import Any, Self
 
-from ...stream.events import Event, encode
+from ...stream.events import Event
+from ...stream.writers.base import Formatter
 from .text import say
 
 
@@ -36,18 +37,28 @@ class Display:
         """Take the count of finished files in a batch."""
 
 
-class JsonLines(Display):
-    """Events as UTF-8 JSON, whatever the console's encoding."""
+class Formatted(Display):
+    """The bytes that a file of this format would hold, whatever the console's encoding."""
+
+    def __init__(self, formatter: Formatter) -> None:
+        super().__init__()
+        self._formatter = formatter
+
+    def __exit__(self, kind: type[BaseException] | None, *_: Any) -> None:
+        if kind is None or not issubclass(kind, OSError):
+            _write(self._formatter.flush())
 
     def show(self, events: list[Event]) -> None:
-        sys.stdout.buffer.write(b"".join(encode(event) + b"\n" for event in events))
-        sys.stdout.buffer.flush()
+        _write(self._formatter.push(events))
 
 
-def open_display(json: bool) -> Display:
-    """The display that suits stdout."""
-    if json:
-        return JsonLines()
+def _write(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def open_display() -> Display:
+    """The display for a person that suits stdout."""
     if sys.stdout.isatty():
         from rich.console import Console
 
