@@ -41,7 +41,7 @@ def demo(
         publish=publish, subscribers=subscribers, keys=keys, osc=osc,
     )  # fmt: skip
     if realtime is None:
-        realtime = sys.stdout.isatty() and not (json or (format and not output))
+        realtime = sys.stdout.isatty() and outlets.stdout_format is None
     ReplayRun(outlets, settings, choose_model(model, device), realtime).run(
         [str(CLIP)], "demo (synthetic speech)"
     )

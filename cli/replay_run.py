@@ -13,12 +13,12 @@ import msgspec
 import typer
 
 from ..core.errors import TonegraphError
-from ..stream.batch import ModelChoice, Task, replay_each
+from ..stream.batch import ModelChoice, SetupError, Task, replay_each
 from ..stream.discovery import find_inputs, is_log_file
 from ..stream.events import Event, Status, Utterance
 from ..stream.replay import ReplaySettings, source_name
 from ..stream.results_folder import ResultsFolder
-from ..stream.writers.open import SINGLE_RECORDING, check_not_input, format_named, format_of
+from ..stream.writers.open import SINGLE_RECORDING, check_not_input, format_of
 from .options import parse_baseline
 from .outlets import Outlets
 from .signals import finish_on_signal
@@ -106,8 +106,9 @@ class ReplayRun:
             raise typer.Exit(1)
 
     def _check(self, files: Sequence[str]) -> None:
-        outputs, format = self.outlets.output or (), self.outlets.format
-        formats = {format_of(output, format) for output in outputs} or {format_named(format or "jsonl")}
+        outputs = self.outlets.files
+        formats = {format_of(output, self.outlets.format) for output in outputs}
+        formats.add(self.outlets.stdout_format or "jsonl")
         if len(files) > 1 and (single := formats & SINGLE_RECORDING):
             raise typer.BadParameter(
                 f"a {min(single)} file holds one recording, not {len(files)}: use --output-dir"
@@ -143,6 +144,8 @@ class ReplayRun:
         while True:
             try:
                 events = next(batches, None)
+            except SetupError:
+                raise
             except TonegraphError as error:
                 if not self._stop.is_set():
                     self._fail(error)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ..core.errors import TonegraphError
     from .event_log import read_log
     from .events import Event, Motif, Status, Update, Utterance
+    from .live import Listener
     from .monitor import Monitor
     from .session import Stream
     from .subscriber import Loss, Subscription, subscribe
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Event",
+    "Listener",
     "Loss",
     "Monitor",
     "Motif",
@@ -32,6 +34,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Listener": ".live",
     "Loss": ".subscriber",
     "Monitor": ".monitor",
     "Stream": ".session",

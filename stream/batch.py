@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from ..core.errors import TonegraphError
-from .discovery import file_kind, is_log_file
+from .discovery import file_kind
 from .events import Event
 from .replay import Replay, ReplaySettings
 
@@ -69,7 +69,8 @@ def replay_each(
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
     has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
     if has_pipe or not tasks or (scheduler is None and (jobs == 1 or len(tasks) == 1)):
-        yield from (_replay(model, settings, task, realtime, stop) for task in tasks if not stop.is_set())
+        replay = Replay(partial(_ready, model, settings, realtime), settings, realtime, stop)
+        yield from (replay.file(*task) for task in tasks if not stop.is_set())
         return
     from .parallel import run_each
 
@@ -92,31 +93,25 @@ def _load(choice: ModelChoice) -> "Monitor":
     return monitor
 
 
-def _replay(
-    model: ModelChoice,
-    settings: ReplaySettings,
-    task: Task,
-    realtime: bool = False,
-    stop: threading.Event | None = None,
-) -> Iterator[list[Event]]:
-    """Raises `SetupError` at once. The file's own errors come as its batches are read."""
-    if file_kind(task.path) and not is_log_file(task.path):
-        try:
-            monitor = model.load()
-            monitor.stream(speakers=settings.speakers, baseline=settings.baseline)
-        except TonegraphError as error:
-            raise SetupError(str(error)) from error
-        if realtime:
-            monitor.warm_up()
-    return Replay(model.load, settings, realtime, stop).file(*task)
+def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool = False) -> "Monitor":
+    try:
+        monitor = model.load()
+        monitor.stream(speakers=settings.speakers, baseline=settings.baseline)
+    except TonegraphError as error:
+        raise SetupError(str(error)) from error
+    if warm:
+        monitor.warm_up()
+    return monitor
 
 
 def _replay_whole(model: ModelChoice, settings: ReplaySettings, task: Task) -> tuple[list[bytes], str | None]:
     """Runs on a worker: the packed batches of one file, and the error that ended them, if any."""
-    batches, packed = _replay(model, settings, task), []
+    packed = []
     try:
-        for events in batches:
+        for events in Replay(partial(_ready, model, settings), settings).file(*task):
             packed.append(msgspec.msgpack.encode(events))
+    except SetupError:
+        raise
     except TonegraphError as error:
         return packed, str(error)
     return packed, None

@@ -161,9 +161,9 @@ class Replay:
         session: str | None,
     ) -> Iterator[list[Event]]:
         settings, pace = self._settings, Pace(self._stop)
-        first = next(blocks)
+        first, monitor = next(blocks), self._monitor()
         try:
-            stream = self._monitor().stream(
+            stream = monitor.stream(
                 sample_rate=rate,
                 session=session,
                 speakers=settings.speakers,

@@ -1,15 +1,15 @@
 """Finding a session's audio, and adding each turn's graphs from it."""
 
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...stream.audio_bytes import open_local
-from ...stream.decoder import Decoder
-from ...stream.utterance_graphs import Span, utterance_graphs
 from .sessions import PackedGraphs, Session
+
+# A log without its audio is reported on without loading NumPy, Numba or PyAV.
+if TYPE_CHECKING:
+    from ...core.arrays import Array
 
 _SAME_LENGTH_S = 0.1
 
@@ -32,6 +32,8 @@ def audio_beside(log: Path, session: Session) -> Path | None:
 
 def add_graphs(session: Session, audio: Path) -> None:
     """Give each turn its graphs. Raises if the audio ends before the session's speech does."""
+    from ...stream.utterance_graphs import Span, utterance_graphs
+
     spans = [Span(turn.start, turn.end, turn.channel) for turn in session.turns]
     for index, (series, edges, correlations) in utterance_graphs(audio, spans):
         session.turns[index].graphs = PackedGraphs(
@@ -48,11 +50,13 @@ def _lasts(path: Path, duration_s: float) -> bool:
     try:
         if not path.is_file():
             return False
+        from ...stream.decoder import Decoder
+
         with open_local(path) as file, Decoder(file, str(path)) as decoder:
             return abs((decoder.duration_s or 0) - duration_s) < _SAME_LENGTH_S
     except (TonegraphError, OSError):
         return False
 
 
-def _as_bytes(values: Array) -> bytes:
-    return np.round(values / (values.max(initial=0) or 1) * 255).astype(np.uint8).tobytes()
+def _as_bytes(values: "Array") -> bytes:
+    return (values / (values.max(initial=0) or 1) * 255).round().astype("u1").tobytes()

@@ -1,10 +1,80 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
 import pytest
+import soundfile
 
+from tonegraph.cli.app import main
+from tonegraph.stream.decoder import read_audio
 from tonegraph.stream.event_log import read_log
+
+DEADLINE_S = 300
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def events(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def tonegraph(tmp_path, monkeypatch, capfd):
+    """Runs a command in this process, so that the model loads once. The current folder is `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tonegraph", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Result(exit.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Starts a module as a process, which is killed after the test, or sooner if the test hangs on it."""
+    processes = []
+
+    def start(*arguments, module="tonegraph.cli", **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        processes.append(subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **options))
+        return processes[-1]
+
+    def kill():
+        for process in processes:
+            process.kill()
+
+    watchdog = threading.Timer(DEADLINE_S, kill)
+    watchdog.start()
+    yield start
+    watchdog.cancel()
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture(scope="session")
+def speech(demo_clip):
+    return read_audio(demo_clip, end_s=10)
+
+
+@pytest.fixture(scope="session")
+def call(speech, tmp_path_factory):
+    path = tmp_path_factory.mktemp("speech") / "call.wav"
+    soundfile.write(path, speech, 16_000)
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +117,10 @@ def encode():
         return path
 
     return write
+
+
+@pytest.fixture
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
