@@ -12,8 +12,12 @@ from ..core.timing import RATE
 
 _MAX_HEADER_BYTES = 16 << 20
 _TRAILER_BYTES = 9
-# After an optional pad byte: a RIFF chunk of under 64 MB, a tag that a music library appended, or nothing.
-_TRAILER = re.compile(rb".?(?:[A-Za-z_][\w ]{3}...[\0-\3]|ID3[\2-\4]|APETAGEX)|\0?(?:TAG|\Z)", re.DOTALL)
+# After an optional pad byte: a chunk of under 64 MB, a tag that a music library appended, or nothing.
+# Another WAV, as `cat` joins them, is more audio.
+_TRAILER = re.compile(
+    rb".?(?:(?!RIFF)[A-Za-z_][\w ]{3}...[\0-\3]|ID3[\2-\4]|APETAGEX)|\0?(?:TAG|\Z)", re.DOTALL
+)
+_CONTAINER = re.compile(rb"R(?:IFF|F64)....WAVE|fLaC|OggS|ID3[\2-\4]\0|\x1aE\xdf\xa3|....ftyp", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ def open_local(path: str | os.PathLike[str]) -> io.BufferedReader:
         raise TonegraphError(f"{path} does not exist: check the path") from error
     except (OSError, ValueError) as error:
         raise TonegraphError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def has_header(file: io.BufferedReader) -> bool:
+    """Whether the file starts as a common container does, and so cannot be raw samples."""
+    return _CONTAINER.match(file.peek(12)) is not None
 
 
 class AudioBytes:

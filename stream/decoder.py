@@ -14,7 +14,7 @@ import soxr
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
-from .audio_bytes import AudioBytes, RawFormat, open_local
+from .audio_bytes import AudioBytes, RawFormat, has_header, open_local
 from .frame_queue import FrameQueue
 
 MIN_RATE, MAX_RATE = 4_000, 768_000
@@ -49,6 +49,9 @@ class Decoder:
     def __init__(self, file: io.BufferedReader, name: str, raw: RawFormat | None = None) -> None:
         self.name = name
         self.seekable = file.seekable()
+        if raw is None and file.peek(4).startswith(b"RIFX"):
+            # FFmpeg opens it, and decodes noise.
+            raise TonegraphError(f"{name} is a big-endian WAV: save it as an ordinary WAV or as FLAC")
         try:
             self._container = _open_container(file, raw)
         except (av.FFmpegError, OSError) as error:
@@ -174,6 +177,7 @@ class Decoder:
 
 
 def _open_container(file: io.BufferedReader, raw: RawFormat | None) -> Any:
+    raw = None if has_header(file) else raw
     source = AudioBytes(file, raw=raw is not None)
     options = {"protocol_whitelist": "none", "format_whitelist": raw.encoding if raw else _CONTAINERS}
     if raw:

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -147,7 +148,8 @@ class Replay:
         if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
             raise TonegraphError("- reads from a pipe: pipe a recording in, or give its path")
         file = open(sys.stdin.fileno(), "rb", closefd=False) if path == STDIN else open_local(path)  # noqa: SIM115
-        if file.seekable():
+        # Not `seekable`, which Windows says of a pipe too.
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             return file
         with file:
             return io.BufferedReader(StoppablePipe(file.fileno(), self._stop))

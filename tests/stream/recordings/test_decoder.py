@@ -226,6 +226,24 @@ def test_raw_samples(sweep, encoding, subtype):
     np.testing.assert_allclose(frames, stereo, atol=0.02)
 
 
+@pytest.mark.parametrize(("format", "codec", "rate", "channels"), CODECS[:6] + CODECS[7:])
+def test_a_header_outranks_a_raw_format(tmp_path, sweep, encode, format, codec, rate, channels):
+    data = encode(
+        tmp_path / "a", np.tile(sweep(0.3, rate)[:, None], channels), rate, format, codec
+    ).read_bytes()
+    np.testing.assert_array_equal(decode(data, raw=RawFormat("mulaw", 8_000))[0], decode(data)[0])
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    ("format", "codec"), [("wav", "pcm_s16le"), ("ogg", "libopus"), ("mp3", "libmp3lame")]
+)
+def test_files_joined_by_cat_are_all_heard(tmp_path, sweep, encode, format, codec, piped):
+    parts = [encode(tmp_path / "a", sweep(2, 48_000), 48_000, format, codec).read_bytes() for _ in range(2)]
+    frames, rate = decode(b"".join(parts), piped)
+    assert np.isfinite(frames).sum() / rate == pytest.approx(4, abs=0.15)
+
+
 @pytest.mark.parametrize("raw", [None, RawFormat()])
 def test_a_pipe_is_decoded_while_it_is_open_and_can_be_called_off(sweep, raw):
     data = wav(sweep(3, 16_000), format="RAW") if raw else with_length(wav(sweep(3, 16_000)), 0xFFFFFFFF)
@@ -263,8 +281,9 @@ def test_read_audio_is_finite_and_finds_the_live_channel(tmp_path, sweep):
         (wav(np.zeros(0)) + b"LIST\4\0\0\0INFO", "no audio could be decoded"),
         (wav(np.zeros(10), 100), "100 Hz"),
         (wav(np.zeros((10, 65))), "65 channel"),
+        (b"RIFX" + wav(np.zeros(10))[4:], "big-endian"),
     ],
-    ids=["empty", "text", "no samples", "only tags", "rate", "channels"],
+    ids=["empty", "text", "no samples", "only tags", "rate", "channels", "RIFX"],
 )
 def test_bad_files_are_named(data, message):
     with pytest.raises(TonegraphError, match=message):
