@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import TonegraphError
 from . import options
 from .live_command import warm_monitor
 from .native_stderr import native_stderr_hidden
@@ -17,7 +16,9 @@ if TYPE_CHECKING:
     from ..core.arrays import Array
     from ..stream.monitor import Monitor
 
-_PATIENCE_S = 60
+_PATIENCE_S = 30
+# Someone who is quiet for this long has finished.
+_STOPPED_S = 3
 
 
 def calibrate(
@@ -52,30 +53,39 @@ def _tell(message: str) -> None:
 
 
 def _record(monitor: "Monitor", mic: str | None) -> "Array":
-    from ..stream.events import Status, Utterance
-    from ..stream.live import Listener
+    """Ten seconds of speech; or what there is once the speaker has stopped, or time is up."""
+    import numpy as np
 
-    heard: list[Array] = []
+    from ..core.timing import RATE
+    from ..stream.events import Estimate, Status
+    from ..stream.live import Listener
+    from ..stream.profiles import MIN_SPEECH_S
+
+    speech = np.zeros(0, np.float32)
+
+    def keep(heard: "Array") -> None:
+        nonlocal speech
+        speech = heard
+        _tell(f"  heard {len(speech) / RATE:.0f} s")
+
+    def finish(heard: "Array") -> None:
+        keep(heard)
+        listener.stop()
+
     with native_stderr_hidden():
         listener = Listener(monitor, mic, _PATIENCE_S, speakers=1, baseline="off")
-        listener.calibrate(None, heard.append)
-        spoken_s, state = 0.0, None
+        listener.calibrate(None, finish, keep)
+        spoke_until, state = 0.0, None
         with finish_on_signal(listener.stop), listener:
             for event in (event for batch in listener for event in batch):
-                if heard:
-                    break
-                if isinstance(event, Utterance):
-                    spoken_s += event.end - event.start
-                    say(f"  heard {spoken_s:.0f} s", sys.stderr)
-                elif isinstance(event, Status) and event.state != state:
+                if isinstance(event, Estimate):
+                    spoke_until = event.end
+                elif isinstance(event, Status):
                     if state is None:
-                        say(f"Listening to {event.source}. Speak calmly for about ten seconds.", sys.stderr)
-                    elif event.message:
-                        say(f"  {event.message}", sys.stderr)
+                        _tell(f"Listening to {event.source}. Speak calmly for about ten seconds.")
+                    elif event.state != state and event.message:
+                        _tell(f"  {event.message}")
                     state = event.state
-    if not heard:
-        raise TonegraphError(
-            f"heard {spoken_s:.1f} s of speech in {_PATIENCE_S} s, so nothing was stored; "
-            "check the microphone with `tonegraph live`, and keep talking until told"
-        )
-    return heard[0]
+                    if len(speech) >= MIN_SPEECH_S * RATE and event.time - spoke_until > _STOPPED_S:
+                        listener.stop()
+    return speech

@@ -1,5 +1,6 @@
 """`tonegraph live`: the microphone to the screen, ZeroMQ and files."""
 
+import atexit
 import gc
 import threading
 from collections.abc import Callable
@@ -85,20 +86,24 @@ def warm_monitor(model: Path | None, device: str, say: Callable[[str], None]) ->
         notice.cancel()
         gc.freeze()
         gc.enable()
+        # soxr complains at exit of any resampler that a frozen cycle still holds.
+        atexit.register(gc.unfreeze)
 
 
 def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:
     """Calibrate on the spot. Only a name asks for the speech to be stored."""
+    from ..core.timing import RATE
     from ..stream.profiles import check_new_name, save_profile
+
+    def show_progress(speech: "Array") -> None:
+        hint(f"Calibrating: heard {len(speech) / RATE:.0f} s, keep speaking calmly", True)
 
     def store(speech: "Array") -> None:
         try:
             if name:
                 save_profile(name, speech)
-            hint(
-                f"Calibrated. The profile {name} keeps this speech." if name else "Calibrated for this run.",
-                False,
-            )
+            kept = f"The profile {name} keeps this speech." if name else "Nothing was stored."
+            hint(f"Calibrated. {kept}", False)
         except (TonegraphError, OSError) as error:
             hint(f"Calibrated, but not stored: {error}", False)
 
@@ -108,4 +113,4 @@ def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None
         hint(str(error), False)
         return
     hint("Calibrating: one person, speak calmly for about ten seconds", True)
-    listener.calibrate(name or None, store)
+    listener.calibrate(name or None, store, show_progress)

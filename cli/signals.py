@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,9 +12,11 @@ INTERRUPTED = 130
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 ]
+# One request can arrive twice: from the terminal, and again from a shell, `timeout` or `uv run`.
+_ECHO_S = 1.0
 
-
-_received: list[int] = []
+# When the first signal came.
+_received: list[float] = []
 
 
 def signalled() -> bool:
@@ -23,16 +26,17 @@ def signalled() -> bool:
 
 @contextmanager
 def finish_on_signal(stop: Callable[[], None]) -> Iterator[None]:
-    """Call `stop` at the first signal, and exit with 130 once the block ends. A second signal does not wait.
+    """Call `stop` at the first signal, and exit with 130 once the block ends. A later signal does not wait.
 
     `stop` runs in a signal handler: it should only set a flag.
     """
 
-    def handle(number: int, _frame: object) -> None:
-        if _received:
+    def handle(_number: int, _frame: object) -> None:
+        if not _received:
+            _received.append(time.monotonic())
+            stop()
+        elif time.monotonic() - _received[0] > _ECHO_S:
             raise KeyboardInterrupt
-        _received.append(number)
-        stop()
 
     previous = {}
     if threading.current_thread() is threading.main_thread():

@@ -34,6 +34,7 @@ def watch(
     outlets = Outlets(json=json, output=output, format=format, rows=rows, overwrite=overwrite, osc=osc)
     with finish_on_signal(stopping.set), subscribe(*endpoints or (), keys=keys) as subscription, outlets:
         outlets.display.on_quit = stopping.set
+        outlets.note(f"following {', '.join(subscription.endpoints)}")
         outlets.start()
         refused: list[str] = []
         next_complaint = 1

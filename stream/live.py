@@ -16,7 +16,9 @@ from .microphone import Microphone
 if TYPE_CHECKING:
     from .monitor import Monitor
 
-# About five seconds. A reader that is further behind stops the worker, and the audio lost is a gap.
+SpeechTaker = Callable[[Array], None]
+
+# About ten seconds. A reader that is further behind stops the worker, and the audio lost is a gap.
 _MAX_BATCHES = 50
 
 
@@ -47,7 +49,7 @@ class Listener:
             raise
         self._duration_s = duration_s
         self._batches: queue.Queue[list[Event] | Exception | None] = queue.Queue(_MAX_BATCHES)
-        self._calibrations: deque[tuple[str | None, Callable[[Array], None]]] = deque(maxlen=1)
+        self._calibrations: deque[tuple[str | None, SpeechTaker, SpeechTaker]] = deque(maxlen=1)
         self._stopping = self._closed = self._ended = False
         self._worker = threading.Thread(target=self._work, name="analysis", daemon=True)
 
@@ -78,9 +80,11 @@ class Listener:
         """End after the last utterance and `finished`. Safe from any thread, and in a signal handler."""
         self._stopping = True
 
-    def calibrate(self, name: str | None, on_done: Callable[[Array], None]) -> None:
-        """Take the next ten seconds of speech as that speaker's calm voice; the worker calls `on_done`."""
-        self._calibrations.append((name, on_done))
+    def calibrate(
+        self, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker = lambda speech: None
+    ) -> None:
+        """`Stream.calibrate`, from any thread. The worker calls the callbacks."""
+        self._calibrations.append((name, on_done, on_progress))
 
     def _work(self) -> None:
         try:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 from .capture import Capture
 from .events import Estimate, Event, Status
 from .microphone import Microphone
+from .portaudio import BLOCK_S
 
 if TYPE_CHECKING:
     from .session import Stream
 
 HEARTBEAT_S = 0.2
-# The most that the resampler keeps of a hop's end at 44.1 or 48 kHz.
-_HELD_BACK_S = 0.042
+# The resampler holds back up to 41 ms. A run begins this far into its first block, so that later blocks end
+# 45 ms after a hop does: just late enough to complete it.
+_LEAD_IN_S = BLOCK_S - 0.045
 # The watchdog counts heartbeats with no audio, not seconds, so that pausing the process does not trip it.
 _SILENT_BEATS = 8
 _SILENT_BEATS_AT_START = 25
@@ -63,7 +65,7 @@ class LiveFeed:
 
     def _heartbeat(self, started: bool) -> list[Event]:
         """A status with each hop, so that it shares the update's wake-up; by the clock if audio stalls."""
-        now, hop = time.monotonic(), int(max(self._stream.time - _HELD_BACK_S, 0) / HEARTBEAT_S)
+        now, hop = time.monotonic(), int(self._stream.time / HEARTBEAT_S)
         if started:
             self._beat_at = min(self._beat_at, now)
         patience = HEARTBEAT_S if self._silent_beats else 1.5 * HEARTBEAT_S
@@ -86,6 +88,7 @@ class LiveFeed:
         if frames is None:
             events += self._skip(lost_s)
         else:
+            frames = frames if self._stream.time else frames[round(_LEAD_IN_S * capture.sample_rate) :]
             remaining = (self._duration_s - self._stream.time) * capture.sample_rate
             events += self._stream.push(frames[: max(round(min(remaining, len(frames))), 0)])
         if not self.done:

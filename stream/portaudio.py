@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..core.errors import TonegraphError
 
-# Three blocks a hop. Each costs several wake-ups, and adds up to its length to the latency.
-BLOCK_S = 0.2 / 3
+# Two blocks a hop. Each costs several wake-ups, and adds up to its length to the latency.
+BLOCK_S = 0.1
 ANSWER_S = 10.0
 _FALLBACK_RATES = (48_000, 44_100, 16_000)
 # A device that claims more is a sound server's stand-in, not an interface: PulseAudio claims 32.

@@ -58,6 +58,11 @@ class Subscription:
             raise
 
     @property
+    def endpoints(self) -> list[str]:
+        """The monitors' addresses, in ZeroMQ's spelling."""
+        return [connection.address for connection in self._connections]
+
+    @property
     def refused(self) -> list[str]:
         """The endpoints whose last handshake failed: keys are missing, wrong or not on the allow-list."""
         return [connection.address for connection in self._connections if connection.refused]

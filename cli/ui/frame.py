@@ -27,7 +27,7 @@ class Frame:
         """Exactly `height` lines of `width` cells."""
         board, focus, session = self._board, self._board.focus, self._board.current(now)
         lines = [fit(header(board, now, width), width)]
-        below = [fit(line, width) for line in message or trouble(board, now, width) or [[]]]
+        below = [fit(line, width) for line in trouble(board, now, width) + message or [[]]]
         below.append(health(session, keys, width))
         room = height - 1 - len(below)
         if room >= _MIN_LANE_ROWS and width >= 30:

@@ -9,6 +9,8 @@ if sys.platform == "win32":
     class Keyboard:
         """The console's keys, if stdin is the console."""
 
+        in_background = False
+
         def __init__(self) -> None:
             self.available = sys.stdin is not None and sys.stdin.isatty()
 
@@ -44,6 +46,11 @@ else:
         def __init__(self) -> None:
             self._saved = termios.tcgetattr(0) if _in_foreground() else None
             self.available = self._saved is not None
+
+        @property
+        def in_background(self) -> bool:
+            """Whether the shell has taken the terminal back."""
+            return self.available and not _in_foreground()
 
         def grab(self) -> None:
             """Stop echo and line buffering. Ctrl-C still works."""

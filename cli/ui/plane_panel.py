@@ -20,13 +20,7 @@ def plane_panel(lane: Lane | None, labels: list[str], width: int, height: int) -
     if lane is not None and lane.trail:
         colour = colour_of(lane.latest.emotion, labels)
         for age, (valence, arousal) in zip(range(len(lane.trail) - 1, -1, -1), lane.trail, strict=True):
-            glyph = (
-                ("●", f"bold {colour}")
-                if not age
-                else ("•", colour)
-                if age < _RECENT_POINTS
-                else ("•", HEADING)
-            )
+            glyph = ("•", colour if age < _RECENT_POINTS else HEADING) if age else ("●", f"bold {colour}")
             row = centre_y - _cell(arousal, centre_y if arousal > 0 else rows - 1 - centre_y)
             points.setdefault(row, {})[centre_x + _cell(valence, centre_x)] = glyph
         foot = "A {1:+.2f}  V {0:+.2f}".format(*lane.trail[-1])

@@ -18,12 +18,11 @@ from .keyboard import Keyboard
 from .painter import Painter
 from .palette import ACCENT, HEADING, WARNING
 from .summary import summary
+from .terminal import Terminal
 
 _FRAME_S = 0.2
 _TYPING_FRAME_S = 0.03
 _MESSAGE_S = 6.0
-# A frame this late means that the process was suspended, and a shell has had the terminal since.
-_SUSPENDED_S = 1.5
 _MAX_NOTES = 1_000
 _MAX_NAME = 40
 _PROMPT = " Store the speech as profile (blank: store nothing): "
@@ -39,6 +38,7 @@ class Screen(Display):
         self._board = Board()
         self._frame = Frame(self._board, letters=self._painter.limited)
         self._keyboard = Keyboard()
+        self._terminal = Terminal(self._painter, self._keyboard)
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="screen", daemon=True)
@@ -48,7 +48,7 @@ class Screen(Display):
         self._name: str | None = None
 
     def __enter__(self) -> Self:
-        self._take_terminal()
+        self._terminal.open()
         self._thread.start()
         return self
 
@@ -57,10 +57,9 @@ class Screen(Display):
         try:
             self._thread.join()
         finally:
-            self._keyboard.release()
             # The terminal may have been closed.
             with suppress(OSError):
-                self._painter.leave()
+                self._terminal.close()
                 self._painter.print(summary(self._board.tallies, self._console.width))
                 for message in self._notes:
                     super().note(message)
@@ -86,25 +85,17 @@ class Screen(Display):
     def progress(self, done: int, total: int) -> None:
         self._board.files = (done, total)
 
-    def _take_terminal(self) -> None:
-        self._keyboard.grab()
-        self._painter.enter()
-
     def _run(self) -> None:
-        size, drawn_at = self._console.size, time.monotonic()
         try:
             while not self._closing.wait(_FRAME_S if self._name is None else _TYPING_FRAME_S):
-                now, new_size = time.monotonic(), self._console.size
-                if new_size != size or now - drawn_at > _SUSPENDED_S:
-                    self._take_terminal()
-                size, drawn_at = new_size, now
+                now, size = time.monotonic(), self._console.size
                 for key in self._keyboard.read():
                     self._press(key)
                 with self._lock:
                     rows = self._frame.draw(
                         now, *size, self._message_lines(now, size.width), self._key_line()
                     )
-                self._painter.paint(rows)
+                self._terminal.paint(rows, size)
         except OSError:
             # The terminal is gone. Its hang-up signal ends the run, with the files complete.
             return

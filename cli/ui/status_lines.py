@@ -17,6 +17,7 @@ _SIGNS = {
 _FLOOR_DB = -60
 _METER_CELLS = 16
 _SLOW_S = 0.5
+_KEYS_FROM_WIDTH = 72
 
 
 def header(board: Board, now: float, width: int) -> Line:
@@ -37,16 +38,12 @@ def health(session: Session | None, keys: Line, width: int) -> Line:
     line: Line = [(" tonegraph", "bold")]
     if session is not None and (status := session.status) is not None:
         if status.lag_s is not None:
-            line.append(
-                (
-                    f"  lag {min(status.lag_s, 999) * 1000:.0f} ms",
-                    WARNING if status.lag_s > _SLOW_S else HEADING,
-                )
-            )
+            lag = f"  lag {min(status.lag_s, 999) * 1000:.0f} ms"
+            line.append((lag, WARNING if status.lag_s > _SLOW_S else HEADING))
         line.append((f"  dropped {status.dropped_s:.1f} s", WARNING if status.dropped_s else HEADING))
         place = f" on {status.device}" if status.device else ""
         line.append((f"  {label(status.model.name + place, 30, pad=False)}", HEADING))
-    return spread(line, keys, width)
+    return spread(line, keys if width >= _KEYS_FROM_WIDTH else [], width)
 
 
 def trouble(board: Board, now: float, width: int) -> list[Line]:

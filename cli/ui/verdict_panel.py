@@ -69,12 +69,8 @@ def _bars(columns: dict[str, dict[str, float]], labels: list[str], width: int, h
             share = columns[name].get(emotion)
             leads = share is not None and share == max(columns[name].values())
             line += [("  ", ""), *bar(share or 0, column_width - 6, colour)]
-            line.append(
-                (
-                    "    " if share is None else f" {_percent(share):<3}",
-                    f"bold {colour}" if leads else HEADING,
-                )
-            )
+            figure = "" if share is None else _percent(share)
+            line.append((f" {figure:<3}", f"bold {colour}" if leads else HEADING))
         lines.append(line)
     if height >= 2 * len(lines) - 1:
         return [[], lines[0], *(row for line in lines[1:] for row in (line, []))]
