@@ -19,6 +19,8 @@ MIN_BASELINE_S = 1
 # Calm speech is heard in stretches as long as the utterances that the models learned from.
 _STRETCH_HOPS = 12
 
+SpeechTaker = Callable[[Array], None]
+
 
 class Enrolment(NamedTuple):
     """A calm voice, as one model hears it."""
@@ -62,8 +64,8 @@ def enrol(engine: Engine, name: str | None, samples: Array) -> Enrolment:
 class Calibration:
     """Collects utterances until one speaker has said ten seconds, and makes those that speaker's baseline."""
 
-    def __init__(self, engine: Engine, name: str, on_done: Callable[[Array], None]) -> None:
-        self._engine, self._name, self._on_done = engine, name, on_done
+    def __init__(self, engine: Engine, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker) -> None:
+        self._engine, self._name, self._on_done, self._on_progress = engine, name, on_done, on_progress
         self._speech: dict[Speaker, list[Array]] = {}
         self.done = False
 
@@ -77,5 +79,7 @@ class Calibration:
         speech = np.concatenate(self._speech[speaker])
         if len(speech) >= CALIBRATION_S * RATE:
             self.done, self._speech = True, {}
-            speaker.calibrate(self._name, enrol(self._engine, self._name, speech).calm)
+            speaker.calibrate(self._name or speaker.name, enrol(self._engine, self._name, speech).calm)
             self._on_done(speech)
+        else:
+            self._on_progress(speech)

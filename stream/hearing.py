@@ -60,9 +60,9 @@ class Hearing:
         if self._listener and whole:
             prediction = self._listener.finish()
         else:
-            prediction = _mean(self._predictions[span])
+            prediction = mean_prediction(self._predictions[span])
         measures = self._graphs.measures() if whole and hops > WINDOW_HOPS else self._measures[hops - 1]
-        summary = _average(self._summaries[span]) if self._summaries else None
+        summary = _average(self._summaries[span], None) if self._summaries else None
         return Conclusion(prediction, measures, summary, hops)
 
 
@@ -71,13 +71,16 @@ def concluding_hops(hops: int) -> slice:
     return slice(min(hops, WINDOW_HOPS) - 1, hops)
 
 
-def _average(rows: list[Array]) -> Array:
-    return rows[0] if len(rows) == 1 else np.mean(rows, 0)
-
-
-def _mean(predictions: list[Prediction]) -> Prediction:
+def mean_prediction(predictions: list[Prediction], weights: list[float] | None = None) -> Prediction:
+    """The average of several predictions."""
+    models = predictions[0].by_model
     return Prediction(
-        _average([prediction.probabilities for prediction in predictions]),
-        _average([prediction.dimensions for prediction in predictions]),
-        {name: _average([p.by_model[name] for p in predictions]) for name in predictions[0].by_model},
+        _average([prediction.probabilities for prediction in predictions], weights),
+        _average([prediction.dimensions for prediction in predictions], weights),
+        {name: _average([p.by_model[name] for p in predictions], weights) for name in models},
     )
+
+
+def _average(rows: list[Array], weights: list[float] | None) -> Array:
+    shares = np.array(weights or [1.0] * len(rows), rows[0].dtype)
+    return rows[0] if len(rows) == 1 else shares / shares.sum() @ np.array(rows)

@@ -6,7 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -20,14 +20,17 @@ from .engine import Engine
 from .enrolment import Enrolment, enrol, speech_in
 from .events import Event, ModelIdentity
 from .hearing import Hearing
-from .profiles import load_voice
+from .profiles import Voice, load_voice
 from .reporter import Reporter
 from .samples import Intake
 from .session import Stream
 from .speaker import Speaker
 from .tracker import MAX_SPEAKERS, Tracker
 
-Baselines = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+if TYPE_CHECKING:
+    from .replay import AnalyseOptions
+
+Baselines = str | os.PathLike[str] | Voice | Sequence[str | os.PathLike[str] | Voice]
 
 
 class Monitor:
@@ -66,11 +69,12 @@ class Monitor:
         count = _speaker_count(speakers)
         if split_channels and channels > 1:
             count = 1
-        baselines = [baseline] if isinstance(baseline, str | os.PathLike) else list(baseline)
-        if "off" in baselines and len(set(baselines)) > 1:
+        baselines = [baseline] if isinstance(baseline, str | os.PathLike | Voice) else list(baseline)
+        if "off" in baselines and any(other != "off" for other in baselines):
             raise TonegraphError("--baseline off cannot be combined with another baseline: choose one")
-        voices = [load_voice(name) for name in dict.fromkeys(baselines) if name not in ("auto", "off")]
-        enrolments = [self._enrol(voice.name, voice.speech.tobytes()) for voice in voices]
+        voices = [b if isinstance(b, Voice) else load_voice(b) for b in baselines if b not in ("auto", "off")]
+        distinct = dict.fromkeys((voice.name, voice.speech.tobytes()) for voice in voices)
+        enrolments = [self._enrol(*voice) for voice in distinct]
         engine = self._engine
 
         def make_tracker() -> Tracker:
@@ -80,17 +84,18 @@ class Monitor:
         settings = {
             "sample_rate": float(sample_rate) if sample_rate % 1 else int(sample_rate),
             "speakers": count or "auto",
-            "baseline": [voice.name for voice in voices] or ("off" if "off" in baselines else "auto"),
+            "baseline": [name for name, _ in distinct] or ("off" if "off" in baselines else "auto"),
             "channel": channel,
             "split_channels": split_channels,
             "device": self.device,
         }
-        session = uuid.uuid4().hex[:12] if session is None else str(session)
+        # The letter keeps a spreadsheet from reading the id as a number.
+        session = f"s{uuid.uuid4().hex[:11]}" if session is None else str(session)
         reporter = Reporter(engine, self.identity, session, source, start_s)
         constants = {"device": self.device, "duration_s": duration_s}
         return Stream(engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants)
 
-    def analyse(self, audio: Any, **options: Any) -> Iterator[Event]:
+    def analyse(self, audio: str | os.PathLike[str] | Array, **options: "Unpack[AnalyseOptions]") -> Iterator[Event]:
         """The events of a file or an array, as fast as they come. See `stream.replay.analyse`."""
         from .replay import analyse
 

@@ -7,12 +7,10 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array
 from ..core.channels import ChannelMixer
 from ..core.errors import TonegraphError
-from ..core.timing import RATE
+from ..core.timing import MAX_CHANNELS, MAX_RATE, MIN_RATE, RATE
 
 Samples = ArrayLike | bytes | bytearray | memoryview
 
-MIN_RATE, MAX_RATE = 4_000, 768_000
-MAX_CHANNELS = 64
 _ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "mulaw": "u1"}
 # Float audio may overshoot 1, and some tools store 16-bit values as floats; anything larger is corrupt.
 _LARGEST = 65_536.0

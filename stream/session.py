@@ -12,7 +12,7 @@ from ..core.errors import TonegraphError
 from ..core.timing import RATE
 from .channel import Channel
 from .engine import Engine
-from .enrolment import Calibration
+from .enrolment import Calibration, SpeechTaker
 from .events import Event, Status
 from .findings import Finding, Notice
 from .health import Health
@@ -102,9 +102,12 @@ class Stream:
             self._health.restart()
         return self._status(self._state, self._pushed, message or self._message)
 
-    def calibrate(self, name: str, on_done: Callable[[Array], None] = lambda speech: None) -> None:
-        """Take the next ten seconds that one person says as their calm voice, and hand them to `on_done`."""
-        calibration = Calibration(self._engine, name, on_done)
+    def calibrate(self, name: str | None, on_done: SpeechTaker = lambda speech: None, on_progress: SpeechTaker = lambda speech: None) -> None:
+        """Take the next ten seconds that one person says as their calm voice, and hand them to `on_done`.
+
+        Until then, `on_progress` gets their speech so far after each utterance.
+        """
+        calibration = Calibration(self._engine, name, on_done, on_progress)
         for channel in self._channels:
             channel.eavesdropper = calibration
 

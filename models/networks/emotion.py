@@ -4,9 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...core.arrays import Array
 from ..inputs import CONDITIONS, MOTIF_WIDTH
 from ..settings import NetworkShape
 from .fusion import GraphFusion
+
+# The direct path counts in full from this fraction of the window on: 1.4 s.
+_FADE_IN = 20 / 7
 
 
 class _Vertex(nn.Module):
@@ -28,7 +32,7 @@ class EmotionNetwork(nn.Module):
 
     def __init__(self, shape: NetworkShape, layout: dict[str, slice], labels: int, targets: int) -> None:
         super().__init__()
-        self.shape, self.labels = shape, labels
+        self.shape, self.labels, self.targets = shape, labels, targets
         self.spans = [layout[name] for name in shape.vertices]
         widths = [span.stop - span.start for span in self.spans]
         widths = [w + MOTIF_WIDTH * (name == "graphs") for name, w in zip(shape.vertices, widths, strict=True)]
@@ -37,6 +41,9 @@ class EmotionNetwork(nn.Module):
         self.fusion = GraphFusion(len(widths), shape.width, shape.neighbours)
         self.heads = nn.Linear(shape.width * len(widths), labels + targets)
         nn.init.normal_(self.heads.weight, std=0.02)
+        # Beside the graph runs a linear path, for strangers and for known voices, fitted in closed form.
+        self.summary_width = max(span.stop for span in layout.values())
+        self.direct = nn.Linear(self.summary_width, 2 * max(labels, 1))
 
     def remember(self, rows: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Vertices (batch, hops, vertices, width) of rows (batch, hops, inputs), and the recurrent state."""
@@ -57,7 +64,28 @@ class EmotionNetwork(nn.Module):
         outputs = self.heads(fused)
         return outputs[:, : self.labels], outputs[:, self.labels :].tanh()
 
+    def discriminate(self, rows: Tensor) -> Tensor:
+        """The direct path's label scores for (rows, inputs). They fade in over an utterance's first hops."""
+        stranger, known = self.direct(rows[:, : self.summary_width]).chunk(2, 1)
+        fullness, trust = rows[:, -3:-2], rows[:, -2:-1]
+        return (stranger + trust * (known - stranger)) * (fullness * _FADE_IN).clamp(max=1)
+
+    @torch.no_grad()
+    def set_discriminants(self, stranger: tuple[Array, Array], known: tuple[Array, Array]) -> None:
+        """Take the direct path's weights and biases."""
+        for parameter, *halves in zip((self.direct.weight, self.direct.bias), stranger, known, strict=True):
+            parameter.copy_(torch.cat([torch.from_numpy(half) for half in halves]))
+
+    @torch.no_grad()
+    def weigh_paths(self, graph: float, direct: float) -> None:
+        """Scale each path's label scores."""
+        for parameter in self.heads.parameters():
+            parameter[: self.labels] *= graph
+        for parameter in self.direct.parameters():
+            parameter *= direct
+
     def step(self, rows: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """Scores, dimensions and the next state, for consecutive rows (hops, inputs) of one utterance."""
         vertices, state = self.remember(rows[None], state)
-        return *self.decide(vertices[0]), state
+        scores, dimensions = self.decide(vertices[0])
+        return scores + self.discriminate(rows) if self.labels else scores, dimensions, state

@@ -1,0 +1,1 @@
+"""Fitting the forest and the fusion GNN, for the `default`, `fusion` and `forest` recipes."""

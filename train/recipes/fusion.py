@@ -1,0 +1,79 @@
+"""The default architecture on a frozen Whisper encoder, fitted to a user's clips, labels and ratings."""
+
+import functools
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+
+from ...core.errors import TonegraphError
+from ...models.backends import onnx_step
+from ...models.encoder_shape import EncoderShape
+from ...models.settings import ModelSettings, NetworkShape
+from ...models.speech_encoder import SpeechEncoder
+from ..export import encoder_files
+from ..fusion.fitting import Design
+from ..recipe import Run
+from ..whisper import pretrained_encoder
+from .forest import ForestSettings, PipelineRecipe
+
+ENCODERS = {
+    "tiny": EncoderShape("tiny", 384, layers=3, full_rate_layers=3, taps=2),
+    "base": EncoderShape("base", 512, layers=4, full_rate_layers=4, taps=3),
+    "small": EncoderShape("small", 768, layers=8, full_rate_layers=8, taps=4),
+}
+VERTICES = NetworkShape().vertices
+
+
+class FusionSettings(ForestSettings, frozen=True, forbid_unknown_fields=True):
+    """A larger `encoder` is more accurate and slower. `without` leaves vertices out of the GNN."""
+
+    encoder: Literal["tiny", "base", "small"] = "tiny"
+    epochs: Annotated[int, msgspec.Meta(ge=1, le=1_000)] = 12
+    without: tuple[Literal["graphs", "mfcc", "prosody", "words", "encoder"], ...] = ()
+
+
+class Fusion(PipelineRecipe[FusionSettings]):
+    """The forest and the GNN, blended."""
+
+    name = "fusion"
+    Settings = FusionSettings
+    learns = ("labels", "targets")
+    ablations: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "all": {"without": ()},
+        **{f"without {vertex}": {"without": (vertex,)} for vertex in VERTICES},
+    }
+
+    def design(self) -> Design:
+        """What to fit."""
+        settings = self.settings
+        vertices = tuple(vertex for vertex in VERTICES if vertex not in settings.without)
+        if not vertices:
+            raise TonegraphError(f"the GNN needs a vertex: keep one of {', '.join(VERTICES)}")
+        model = ModelSettings(encoder=ENCODERS[settings.encoder], network=NetworkShape(vertices))
+        return Design(model, settings.epochs, settings.trees)
+
+    def prepare(self, run: Run) -> None:
+        """Download Whisper's weights, once."""
+        self.encoder_files()
+
+    def encoder(self) -> SpeechEncoder:
+        """Whisper's first layers, made causal and otherwise unchanged."""
+        return _encoder(self.settings.encoder)
+
+    def encoder_files(self) -> dict[str, bytes]:
+        """Its part of the bundle."""
+        return _files(self.settings.encoder)
+
+
+@functools.lru_cache(1)
+def _files(name: str) -> dict[str, bytes]:
+    return encoder_files(pretrained_encoder(ENCODERS[name]), None)
+
+
+@functools.lru_cache(1)
+def _encoder(name: str) -> SpeechEncoder:
+    return SpeechEncoder(ENCODERS[name], onnx_step(_files(name)["encoder.onnx"]))
+
+
+RECIPE = Fusion
