@@ -13,6 +13,7 @@ import msgspec
 from ..core.errors import TonegraphError
 from .discovery import file_kind
 from .events import Event
+from .quick_start import import_numba_without_blas
 from .replay import Replay, ReplaySettings
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def replay_each(
 
 @cache
 def _load(choice: ModelChoice) -> "Monitor":
+    import_numba_without_blas()
     from .monitor import Monitor
 
     monitor = Monitor(model=choice.folder, device=choice.device)

@@ -13,12 +13,9 @@ import soxr
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
-from ..core.timing import RATE
+from ..core.timing import MAX_CHANNELS, MAX_RATE, MIN_RATE, RATE
 from .audio_bytes import AudioBytes, RawFormat, has_header, open_local
 from .frame_queue import FrameQueue
-
-MIN_RATE, MAX_RATE = 4_000, 768_000
-MAX_CHANNELS = 64
 
 # Only containers that hold their own audio: a playlist would open the files and URLs that it names.
 _CONTAINERS = (

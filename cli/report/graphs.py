@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import TonegraphError
 from ...stream.audio_bytes import open_local
+from ...stream.quick_start import import_numba_without_blas
 from .sessions import PackedGraphs, Session
 
 # A log without its audio is reported on without loading NumPy, Numba or PyAV.
@@ -32,6 +33,7 @@ def audio_beside(log: Path, session: Session) -> Path | None:
 
 def add_graphs(session: Session, audio: Path) -> None:
     """Give each turn its graphs. Raises if the audio ends before the session's speech does."""
+    import_numba_without_blas()
     from ...stream.utterance_graphs import Span, utterance_graphs
 
     spans = [Span(turn.start, turn.end, turn.channel) for turn in session.turns]

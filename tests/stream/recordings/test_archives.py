@@ -122,7 +122,7 @@ def test_a_dask_worker_that_dies_changes_nothing(tonegraph, spawn, dask, free_po
         assert process.poll() is None
         workers[0].kill()
     _, errors = process.communicate(timeout=240)
-    assert process.returncode == 1 and len(errors.splitlines()) == 2 and b"48 written" in errors
+    assert process.returncode == 1 and b"48 written, 0 skipped as finished, 1 failed" in errors
     tonegraph("replay", archive, *FORMATS, "--output-dir", "alone")
     assert contents(tmp_path / "spread") == contents(tmp_path / "alone")
 

@@ -265,3 +265,11 @@ def test_a_pipe_is_analysed_as_it_arrives(spawn, call, speech, expected, tmp_pat
     assert heard[-1]["state"] == "finished"
     assert {e["utterance"] for e in heard if e["type"] == "update"} == set(range(len(spans(heard))))
     assert len(list(read_log(tmp_path / "a.jsonl"))) == len(heard)
+
+
+def test_start_up_loads_no_library_that_replay_does_not_use(spawn, call):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    _, report = spawn("replay", call, "--end", 2, "--json", env=environment).communicate(timeout=240)
+    imported = {line.rpartition("|")[2].strip() for line in report.decode().splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"rich", "scipy.linalg", "sklearn", "sounddevice", "torch", "zmq"}
