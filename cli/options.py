@@ -30,9 +30,7 @@ def positive_seconds(value: float | None) -> float | None:
 Json = Annotated[bool, Option("--json", help="Print events as JSON Lines, and nothing else, on stdout.")]
 Output = Annotated[
     list[Path] | None,
-    Option(
-        "--output", "-o", metavar="FILE", help="A .jsonl, .csv, .TextGrid, .vtt, .rttm or -. Repeatable."
-    ),
+    Option("--output", "-o", metavar="FILE", help="A .jsonl, .csv, .TextGrid, .vtt, .rttm or -. Repeatable."),
 ]
 Format = Annotated[
     str | None,

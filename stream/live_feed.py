@@ -117,7 +117,8 @@ class LiveFeed:
         unix_origin = self._origin + time.time() - now
         for event in events:
             if isinstance(event, Estimate):
-                self._last_end = event.end
+                # A last hop is completed with silence, which was never captured.
+                self._last_end = min(event.end, self._stream.time)
             moment = event.time if isinstance(event, Status) else self._last_end
             if isinstance(event, Status) and event.state == "device_lost":
                 moment = now - self._origin

@@ -38,6 +38,11 @@ class Publisher:
                 f"{target.address} is open to other machines, which needs encryption; "
                 f"make keys with `tonegraph keys` and pass --keys, or publish on {DEFAULT_ENDPOINT}"
             )
+        if lossless and not target.address.startswith("tcp://"):
+            # libzmq discards what a slow subscriber has not yet read from a Unix socket that has closed.
+            raise TonegraphError(
+                f"{target.address} can lose a replay's last events; with --subscribers use {DEFAULT_ENDPOINT}"
+            )
         self._lossless = lossless
         self._cancelled = cancelled
         self._socket = socket = zmq.Context().socket(zmq.XPUB)

@@ -6,6 +6,7 @@ libportaudio2, pulseaudio, pulseaudio-utils and libasound2-plugins.
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,13 @@ from pathlib import Path
 
 AVAILABLE = sys.platform == "linux" and all(map(shutil.which, ("pulseaudio", "pactl", "paplay")))
 MISSING = "the virtual microphone needs Linux with pulseaudio, pulseaudio-utils and libasound2-plugins"
+
+
+def free_endpoint():
+    """A loopback endpoint that nothing is bound to, for a monitor to publish on."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
 class VirtualMic:

@@ -1,8 +1,10 @@
 import io
 import sys
 import time
+from pathlib import Path
 
 import pytest
+import typer
 from rich.console import Console
 
 from tonegraph.cli.outlets import Outlets
@@ -109,3 +111,29 @@ def test_a_run_that_fails_before_its_first_event_touches_no_file(tmp_path):
     with pytest.raises(TonegraphError), Outlets(output=[new, old], overwrite=True):
         raise TonegraphError("no microphone")
     assert (old.read_text(), new.exists()) == ("kept", False)
+
+
+@pytest.mark.parametrize(
+    ("format", "output"), [("csv", None), ("TextGrid", None), ("vtt", [Path("-")]), (None, [Path("-")])]
+)
+def test_stdout_takes_any_format_byte_for_byte(events, format, output, tmp_path, capsysbinary):
+    with Outlets(output=[tmp_path / "file"], format=format or "jsonl") as outlets:
+        outlets.send(events)
+    capsysbinary.readouterr()
+    with Outlets(output=output, format=format) as outlets:
+        outlets.send(events)
+    assert capsysbinary.readouterr().out == (tmp_path / "file").read_bytes()
+
+
+def test_json_shares_stdout_with_no_other_format():
+    with pytest.raises(typer.BadParameter, match="both print on stdout"), Outlets(json=True, format="csv"):
+        pass
+
+
+def test_a_hint_does_not_hide_trouble(script):
+    terminal = Terminal()
+    with Screen(terminal.console) as screen:
+        screen.hint("Calibrating", lasting=True)
+        screen.show(script().status("no_signal", message="is it muted?"))
+        terminal.wait_for("is it muted?")
+    assert "Calibrating" in terminal.text

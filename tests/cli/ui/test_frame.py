@@ -130,7 +130,8 @@ SHARE, TIME = st.floats(0, 1), st.floats(0, 1e9)
 COMMON = {"session": st.sampled_from("ab"), "source": TEXT, "unix_time": st.none() | NUMBER}
 ESTIMATE = COMMON | {
     "start": TIME, "end": TIME, "utterance": st.integers(0, 2), "speaker": TEXT, "speaker_name": TEXT,
-    "emotion": st.none() | TEXT, "confidence": st.none() | SHARE, "probabilities": st.dictionaries(TEXT, SHARE),
+    "emotion": st.none() | TEXT, "confidence": st.none() | SHARE,
+    "probabilities": st.dictionaries(TEXT, SHARE),
     "dimensions": NUMBERS | st.fixed_dictionaries({"arousal": NUMBER, "valence": NUMBER}),
     "models": st.dictionaries(TEXT, st.builds(ModelVerdict, TEXT, NUMBERS), max_size=5),
 }  # fmt: skip
@@ -139,7 +140,7 @@ EVENTS = st.one_of(
     st.builds(Utterance, seq=st.just(0), **ESTIMATE),
     st.builds(
         Motif, seq=st.just(0), **COMMON, speaker=TEXT, utterances=st.integers(), baseline_distance=NUMBER,
-        moments=st.fixed_dictionaries({"visibility_mean": st.builds(Moments, NUMBER, NUMBER, NUMBER, NUMBER)}),
+        moments=st.fixed_dictionaries({"visibility_mean": st.builds(Moments, *[NUMBER] * 4)}),
     ),
     st.builds(
         Status, seq=st.just(0), **COMMON, state=TEXT | st.sampled_from(["listening", "finished"]), time=TIME,

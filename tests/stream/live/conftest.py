@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -80,8 +81,13 @@ def python(mic):
 
 @pytest.fixture
 def live(python):
-    """Starts `tonegraph live --json`, which publishes nowhere unless told."""
-    return lambda *options: python("-m", "tonegraph.cli", "live", "--json", "--publish", "off", *options)
+    """Starts `tonegraph live --json` after running `patch`. It publishes nowhere unless told."""
+
+    def start(*options, patch=""):
+        program = f"{patch}\nfrom tonegraph.cli.app import main\nmain()"
+        return python("-c", program, "live", "--json", "--publish", "off", *options)
+
+    return start
 
 
 class FakeSoundDevice:
@@ -94,7 +100,7 @@ class FakeSoundDevice:
         self.audio = audio[:, None] * np.ones(32, np.float32)
         self.names = ["Speakers", "Headset"]
         self.default = SimpleNamespace(device=(1, 0))
-        self.rate = 48_000
+        self.rate, self.channels = 48_000, 32
         self.streams = []
         self._initialized = 1
         self._initialize()
@@ -110,9 +116,8 @@ class FakeSoundDevice:
 
     def query_devices(self):
         common = {"hostapi": 0, "default_samplerate": 22_050.0}
-        return [
-            common | {"name": name, "max_input_channels": 32 * (name != "Speakers")} for name in self._listed
-        ]
+        inputs = {name: self.channels * (name != "Speakers") for name in self._listed}
+        return [common | {"name": name, "max_input_channels": count} for name, count in inputs.items()]
 
     def InputStream(self, *, device, samplerate, channels, blocksize, callback, finished_callback, **_):
         if samplerate != self.rate:
@@ -127,9 +132,7 @@ class FakeSoundDevice:
                 count += 1
             finished_callback()
 
-        stream = SimpleNamespace(
-            name=self._listed[device], samplerate=samplerate, channels=channels, ended=ended
-        )
+        stream = Mock(device=self._listed[device], samplerate=samplerate, channels=channels, ended=ended)
         stream.start, stream.close = threading.Thread(target=deliver, daemon=True).start, ended.set
         self.streams.append(stream)
         return stream

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tonegraph.stream.capture import MAX_LAG_S, Capture
 
-RATE, BLOCK = 1_000, 40
+RATE, BLOCK = 1_000, 100
 
 
 class Recorder:
@@ -113,6 +113,6 @@ def test_any_mix_of_losses_delays_and_slow_reading_keeps_time_true(troubles):
     recorder.record(0.2)
     for loss, delay, seconds, reading in troubles:
         recorder.lose(loss)
-        recorder.record(delay + seconds + 0.04, delay, reading)
+        recorder.record(delay + seconds + 0.2, delay, reading)
     recorder.record(1)
     recorder.check()

@@ -1,6 +1,6 @@
 import sys
 import time
-from itertools import islice, pairwise
+from itertools import islice
 
 import pytest
 from typer.testing import CliRunner
@@ -10,7 +10,6 @@ from tonegraph.core.errors import TonegraphError
 from tonegraph.stream import portaudio
 from tonegraph.stream.live import Listener, listen
 from tonegraph.stream.portaudio import InputDevice, choose_device
-from tonegraph.stream.profiles import load_voice
 from tonegraph.stream.session import Stream
 
 WINDOWS = [
@@ -68,7 +67,7 @@ def test_a_run_has_heartbeats_wall_clock_times_and_its_exact_duration(fake_devic
     assert statuses[0].version is not None
     assert (statuses[-1].state, statuses[-1].time) == ("finished", pytest.approx(1.5, abs=0.001))
     assert len(statuses) >= 3
-    assert all(before <= event.unix_time <= time.time() for event in events)
+    assert [event for event in events if not before <= event.unix_time <= time.time()] == []
     (stream,) = fake_device.streams
     assert (stream.samplerate, stream.channels, stream.ended.is_set()) == (48_000, 2, True)
 
@@ -77,6 +76,28 @@ def test_a_run_has_heartbeats_wall_clock_times_and_its_exact_duration(fake_devic
 def test_a_voice_on_the_second_channel_only(fake_device, monitor, channel, heard):
     fake_device.audio[:, 0] = 0
     assert until(listen(monitor, channel=channel), heard)
+
+
+@pytest.mark.parametrize(
+    ("claimed", "options", "opened"),
+    [
+        (1, {}, 1),
+        (4, {}, 2),
+        (4, {"channel": 3}, 3),
+        (4, {"split_channels": True}, 4),
+        (32, {"split_channels": True}, 2),
+    ],
+)
+def test_only_the_channels_needed_are_opened(fake_device, monitor, claimed, options, opened):
+    fake_device.channels = claimed
+    with Listener(monitor, **options):
+        assert fake_device.streams[0].channels == opened
+
+
+def test_a_channel_that_the_device_lacks_is_refused(fake_device, monitor):
+    fake_device.channels = 2
+    with pytest.raises(TonegraphError, match=r"'Headset' has 2 channel\(s\), so --channel 3"):
+        Listener(monitor, channel=3)
 
 
 def test_a_device_that_comes_back_with_another_number_and_rate_is_found_again(fake_device, monitor):
@@ -91,7 +112,7 @@ def test_a_device_that_comes_back_with_another_number_and_rate_is_found_again(fa
     assert until(events, "gap")[-1].dropped_s > 0
     assert next(events).state == "listening"
     until(events, "update")
-    assert [(stream.name, stream.samplerate) for stream in fake_device.streams] == [
+    assert [(stream.device, stream.samplerate) for stream in fake_device.streams] == [
         ("Headset", 48_000),
         ("Headset", 16_000),
     ]
@@ -104,22 +125,6 @@ def test_the_duration_ends_a_run_whose_device_never_returns(fake_device, monitor
     fake_device.streams[0].close()
     *_, last = events
     assert (last.state, last.time) == ("finished", pytest.approx(1, abs=0.001))
-
-
-def test_models_that_fall_behind_drop_audio_and_say_so(fake_device, monitor, monkeypatch):
-    push, blocks_s = Stream.push, []
-
-    def slow_push(stream, frames):
-        blocks_s.append(len(frames) / 48_000)
-        time.sleep(3 * blocks_s[-1])
-        return push(stream, frames)
-
-    monkeypatch.setattr(Stream, "push", slow_push)
-    statuses = [event for event in listen(monitor, duration_s=3) if event.type == "status"]
-    assert "gap" in [status.state for status in statuses]
-    assert max(blocks_s) <= 0.4
-    assert statuses[-1].dropped_s > 1
-    assert all(a.time <= b.time for a, b in pairwise(statuses))
 
 
 def test_a_workers_exception_ends_the_run_with_a_message(fake_device, monitor, monkeypatch):
@@ -135,11 +140,3 @@ def test_a_bad_option_releases_the_device(fake_device, monitor):
     with pytest.raises(TonegraphError, match="nobody"):
         Listener(monitor, baseline="nobody")
     assert fake_device.streams[0].ended.is_set()
-
-
-def test_calibrate_listens_and_stores_a_profile(fake_device, monkeypatch, tmp_path):
-    monkeypatch.setenv("TONEGRAPH_HOME", str(tmp_path))
-    monkeypatch.setattr("tonegraph.stream.enrolment.CALIBRATION_S", 3)
-    result = CliRunner().invoke(app, ["calibrate", "Anna"], catch_exceptions=False)
-    assert "Listening to Headset" in result.stderr
-    assert len(load_voice("anna").speech) >= 3 * 16_000

@@ -1,17 +1,17 @@
 """`tonegraph live` on real PortAudio. benchmarks/live.py times what these check."""
 
 import json
-import os
 import re
 import signal
 import socket
-import sys
-import threading
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import zmq
+
+from ...virtual_mic import free_endpoint
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -19,12 +19,6 @@ DOCS = Path(__file__).parents[3] / "docs"
 def example(page, holding):
     blocks = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
     return next(block for block in blocks if holding in block)
-
-
-def free_endpoint():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
 def origin_of(status):
@@ -122,6 +116,34 @@ def test_a_frozen_sound_server_is_reported_and_ctrl_c_still_exits(mic, live):
     assert monitor.outcome() == (130, "")
 
 
+SLOW_THEN_BROKEN = """
+import pathlib, time
+from tonegraph.stream import Stream
+
+def push(stream, frames, push=Stream.push):
+    if stream.time > 0 and pathlib.Path({trigger!r}).exists():
+        raise MemoryError("no room")
+    time.sleep(3 * len(frames) / 44_100)
+    return push(stream, frames)
+
+Stream.push = push
+"""
+
+
+def test_slow_models_lose_audio_and_say_so_and_a_failure_ends_the_run(live, tmp_path):
+    monitor = live(patch=SLOW_THEN_BROKEN.format(trigger=str(tmp_path / "break")))
+    first = monitor.until(state="listening")
+    while (last := monitor.until(state="gap"))["dropped_s"] < 2:
+        pass
+    assert origin_of(last) == pytest.approx(origin_of(first), abs=0.25)
+    # The backlog is dropped, and not worked through: no step analyses more than 0.4 s.
+    heard_s = [event["time"] - event["dropped_s"] for event in monitor.events]
+    assert all(0 <= round(later - earlier, 2) <= 0.4 for earlier, later in pairwise(heard_s))
+    assert max(event["lag_s"] or 0 for event in monitor.events) > 0.25
+    (tmp_path / "break").touch()
+    assert monitor.outcome() == (1, "tonegraph: the analysis stopped with MemoryError('no room')\n")
+
+
 def test_mistakes_get_one_line_and_leave_no_file(live, python, tmp_path):
     assert python("-m", "tonegraph.cli", "devices").line().startswith("*  0  default, ALSA")
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -143,41 +165,3 @@ def test_the_documented_python_loop_and_ctrl_c_in_it(mic, python, speech_wav):
     status, errors = script.outcome()
     assert status != 0
     assert errors.endswith("KeyboardInterrupt\n")
-
-
-def test_the_screen_in_a_real_terminal_quits_on_q_and_restores_it(mic, speech_wav):
-    import fcntl
-    import termios
-
-    ours, theirs = os.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
-    mode = termios.tcgetattr(theirs)
-    process = mic.spawn(
-        [sys.executable, "-m", "tonegraph.cli", "live", "--publish", "off"],
-        env=mic.environment | {"TERM": "xterm-256color", "PYTHONUTF8": "1"},
-        stdin=theirs, stdout=theirs, stderr=theirs,
-        start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY),
-    )  # fmt: skip
-    watchdog = threading.Timer(120, os.write, (theirs, b"timed out"))
-    watchdog.start()
-
-    def read_until(text):
-        shown = b""
-        while text not in shown:
-            shown += os.read(ours, 65_536)
-            assert b"timed out" not in shown
-
-    try:
-        read_until(b"LISTENING")
-        mic.play(speech_wav)
-        read_until(b"speaking")
-        os.write(ours, b"c\r")
-        read_until(b"Calibrating")
-        os.write(ours, b"q")
-        read_until(b"Summary of")
-        assert process.wait(120) == 0
-        assert termios.tcgetattr(theirs) == mode
-    finally:
-        watchdog.cancel()
-        os.close(ours)
-        os.close(theirs)

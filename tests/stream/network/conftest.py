@@ -1,4 +1,3 @@
-import socket
 import subprocess
 import sys
 import time
@@ -8,13 +7,12 @@ import zmq
 
 from tonegraph.stream.events import ModelIdentity, Status, Update
 
+from ...virtual_mic import free_endpoint
+
 
 @pytest.fixture
 def endpoint():
-    """A loopback endpoint that nothing is bound to."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    return free_endpoint()
 
 
 @pytest.fixture

@@ -78,6 +78,11 @@ def test_an_ipc_path_never_replaces_a_file(tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
+def test_lossless_publishing_refuses_ipc_which_can_lose_the_end(tmp_path):
+    with pytest.raises(TonegraphError, match="use tcp://"):
+        Publisher(f"ipc://{tmp_path}/events", lossless=True)
+
+
 def test_one_subscriber_with_two_topics_counts_once(endpoint):
     with Publisher(endpoint) as publisher, ThreadPoolExecutor() as pool:
         waiting = pool.submit(publisher.wait_for, 2)

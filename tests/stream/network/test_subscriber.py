@@ -5,7 +5,10 @@ import sys
 
 import pytest
 import zmq
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from tonegraph.cli.outlets import Outlets
 from tonegraph.stream.connection import MAX_FRAME_BYTES
 from tonegraph.stream.events import encode
 from tonegraph.stream.publisher import Publisher
@@ -70,6 +73,41 @@ def test_malformed_messages_are_counted_and_unknown_types_and_fields_ignored(raw
             socket.send_multipart(frames)
         assert receive(subscription, 1) == [status()]
         assert subscription.malformed == len(RUBBISH)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def test_whatever_arrives_is_shown_or_counted(raw_socket, status, update, capsys):
+    socket, endpoint = bound(raw_socket)
+    events = [json.loads(encode(event)) for event in (status(), update)]
+    events += [events[1] | {"type": "utterance"}, events[0] | {"state": "finished"}]
+    changed = st.sampled_from(events).flatmap(
+        lambda event: st.dictionaries(st.sampled_from(sorted(event)), JSON, max_size=2).map(event.__or__)
+    )
+    marker = status(session="the marker")
+
+    @settings(max_examples=200)
+    @given(
+        st.binary() | changed.map(lambda event: json.dumps(event).encode()), st.none() | st.integers(0, 300)
+    )
+    def send(payload, cut):
+        socket.send_multipart([b"status", payload[:cut]])
+        socket.send_multipart([b"status", encode(marker)])
+        while (item := next(subscription)) != marker:
+            outlets.send([] if isinstance(item, Loss) else [item])
+
+    with subscribe(endpoint) as subscription, Outlets() as outlets:
+        socket.recv()
+        send()
+    shown = capsys.readouterr().out
+    assert subscription.malformed
+    assert "angry" in shown
+    assert shown.replace("\n", "").isprintable()
 
 
 def test_the_connection_comes_back_after_a_frame_too_large_to_accept(raw_socket, status, receive):
