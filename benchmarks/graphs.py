@@ -3,6 +3,7 @@
 Usage: python benchmarks/graphs.py [AUDIO]   (the default is the demo clip)
 """
 
+import itertools
 import sys
 import time
 import timeit
@@ -37,7 +38,7 @@ def cpu_seconds(function):
 
 def compare(task, ours, peer, theirs):
     own, other = cpu_seconds(ours), cpu_seconds(theirs)
-    print(f"{task:46}{own * 1e6:10,.1f}{other * 1e6:13,.1f}{other / own:10,.1f}×  {peer}")
+    print(f"| {task} | {own * 1e6:,.1f} | {peer} | {other * 1e6:,.0f} | {other / own:,.1f}× |", flush=True)
 
 
 def require(agrees, what):
@@ -49,19 +50,28 @@ def ts2vg_graph(series):
     return NaturalVG().build(series)
 
 
+def in_turn(function, inputs):
+    """A new input for each call: on a repeated one, the processor learns every branch by heart."""
+    turns = itertools.cycle(inputs)
+    return lambda: function(next(turns))
+
+
 def visibility():
     for points in (100, 10_000):
-        random = np.random.default_rng(0)
+        random, count = np.random.default_rng(0), 200_000 // points
         shapes = {
-            "noise": random.random(points),
-            "random walk": random.normal(size=points).cumsum(),
-            "monotone": np.arange(points, dtype=float),
+            "noise": random.random((count, points)),
+            "random walk": random.normal(size=(count, points)).cumsum(axis=1),
+            "monotone, straight": np.arange(points, dtype=float)[None],
+            "monotone, random steps": random.random((count, points)).cumsum(axis=1),
         }
         for shape, series in shapes.items():
-            edges = {frozenset(edge) for edge in visibility_graph(series).tolist()}
-            require(edges == set(map(frozenset, ts2vg_graph(series).edges)), shape)
+            edges = {frozenset(edge) for edge in visibility_graph(series[0]).tolist()}
+            require(edges == set(map(frozenset, ts2vg_graph(series[0]).edges)), shape)
             task = f"visibility graph, {points:,} points, {shape}"
-            compare(task, partial(visibility_graph, series), "ts2vg", partial(ts2vg_graph, series))
+            compare(
+                task, in_turn(visibility_graph, list(series)), "ts2vg", in_turn(ts2vg_graph, list(series))
+            )
 
 
 def networkx_measures(graph):
@@ -107,18 +117,12 @@ def forest():
     ours, unseen = Forest(forest_arrays(theirs)), rows[2_000:]
     require(np.allclose(ours.predict(unseen), theirs.predict_proba(unseen), atol=1e-6), "probabilities")
 
-    def predict_one(predict):
-        # A new row each time, so that the same branches do not stay in the cache.
-        return predict(unseen[random.integers(len(unseen))][None])
-
-    task = "one prediction, 300 trees, 100 features"
-    compare(
-        task, partial(predict_one, ours.predict), "scikit-learn", partial(predict_one, theirs.predict_proba)
-    )
+    task, singles = "one prediction, 300 trees, 100 features", list(unseen[:, None])
+    compare(task, in_turn(ours.predict, singles), "scikit-learn", in_turn(theirs.predict_proba, singles))
 
 
 if __name__ == "__main__":
-    print(f"{'CPU time':46}{'ours, µs':>10}{'theirs, µs':>13}{'speed-up':>11}")
+    print("| Task | Ours, CPU µs | Peer | Theirs, CPU µs | Speed-up |\n|---|--:|---|--:|--:|")
     with threadpool_limits(1):
         visibility()
         measures(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[1] / "cli" / "demo.opus")

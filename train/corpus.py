@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ..core.errors import TonegraphError
 from .clip import Clip
+from .continuous import ratings_file, read_rated_recording
+from .labels import tidy
 from .layouts import Recogniser
 from .manifest import read_manifest
-from .sewa import read_rated_recording
 
 __all__ = ["Clip", "read_corpus"]
 
@@ -51,11 +52,14 @@ def _read_folder(folder: Path) -> list[Clip]:
     clips: dict[object, Clip] = {}
     for file in sorted(files, key=lambda file: (_AUDIO_SUFFIXES.index(file.suffix.lower()), file)):
         known = recognise(file)
-        if known is None:
+        if ratings := ratings_file(file):
+            if ratings not in clips:
+                speaker = known.speaker if known else f"own/{tidy(file.stem)}"
+                clips[ratings] = read_rated_recording(file, ratings, speaker)
+        elif known is None:
             clips[file] = Clip(file, f"file/{file.relative_to(folder).with_suffix('').as_posix()}")
-        elif known.wanted and (name := (known.speaker, file.stem)) not in clips:
-            rated = known.speaker.startswith("sewa/")
-            clips[name] = read_rated_recording(file, known.speaker) if rated else Clip(file, *known[:2])
+        elif known.wanted:
+            clips.setdefault((known.speaker, file.stem), Clip(file, known.speaker, known.label))
     return sorted(clips.values(), key=lambda clip: clip.path)
 
 

@@ -15,7 +15,7 @@ from .evaluation import Evaluation, scorable
 from .protocols import MOTIF_WARNING, Fold, speaker_folds, speaker_groups, usual_fold_count
 from .recipe import Recipe, Run, recipe_class
 from .scoring import Listening, Score, score_clip, score_prediction
-from .selection import Selection, held_out_split, labels_of, resolve_labels
+from .selection import NAMESAKES, Selection, held_out_split, labels_of, resolve_labels, targets_of
 from .summary import figures
 from .training import Data, checkpoints, fit, make_recipe, readable_examples
 
@@ -54,7 +54,8 @@ def evaluate_recipe(
         raise TonegraphError(f"the {recipe_name} recipe has no ablations: vary it with --set")
     clips = selection.learnable(clips, recipe)
     labels = labels_of(clips) if "labels" in kind.learns else []
-    training, test = _sides(clips, labels, data, plan, selection)
+    targets = targets_of(clips) if "targets" in kind.learns else []
+    training, test = _sides(clips, labels, targets, data, plan, selection)
 
     def folds_for(variant: Recipe[Any]) -> list[Fold]:
         examples = readable_examples(variant, training, run, selection)
@@ -112,14 +113,19 @@ def _fit_and_score(recipe: Recipe[Any], fold: Fold, run: Run, listening: Listeni
 
 
 def _sides(
-    clips: list[Clip], labels: Sequence[str], data: Data, plan: Plan, selection: Selection
+    clips: list[Clip],
+    labels: Sequence[str],
+    targets: Sequence[str],
+    data: Data,
+    plan: Plan,
+    selection: Selection,
 ) -> tuple[list[Clip], list[Clip]]:
     """Training and test clips. Under cross-validation, every clip is on the first side."""
     if plan.test:
         training, test = clips, Data(plan.test, targets=data.targets).read()
         held_out = held_out_split(test)
         test = selection.in_splits(test, [held_out] if held_out else [])
-        test = scorable(test, labels, sorted({name for clip in clips for name in clip.targets}), selection)
+        test = scorable(test, labels, targets, selection)
     elif plan.protocol != "split":
         speaker_groups((clip.speaker for clip in clips), plan.folds)  # fails before the slow work would
         return clips, []
@@ -131,4 +137,5 @@ def _sides(
         training = [clip for clip in clips if clip.speaker not in last]
         test = [clip for clip in clips if clip.speaker in last]
     heard = {clip.speaker for clip in training}
-    return training, selection.unheard(test, heard, "split by speaker, or use --protocol speaker-folds")
+    remedy = "split by speaker, or use --protocol speaker-folds" + NAMESAKES * bool(plan.test)
+    return training, selection.unheard(test, heard, remedy)

@@ -9,7 +9,16 @@ from ..stream.monitor import Monitor
 from .clip import Clip
 from .recipe import Run
 from .scoring import Listening, score_clips
-from .selection import UNKNOWN_LABEL, Selection, held_out_split, labels_of, relabel, resolve_labels
+from .selection import (
+    NAMESAKES,
+    UNKNOWN_LABEL,
+    Selection,
+    held_out_split,
+    labels_of,
+    relabel,
+    resolve_labels,
+    targets_of,
+)
 from .summary import Scores, Summary, summarise
 from .training import Data
 
@@ -54,6 +63,7 @@ def evaluate_model(
     heard = set(manifest.training_speakers)
     if not include_training_speakers:
         remedy = "cross-validate with --recipe, or pass --include-training-speakers"
+        remedy += NAMESAKES * any(clip.corpus == "own" for clip in clips)
         clips = selection.unheard(clips, heard, remedy)
     scores, problems = score_clips(monitor, clips, listening or Listening(), run, folder)
     selection.require_some(list(scores), problems)
@@ -73,7 +83,7 @@ def scorable(
     clips: Sequence[Clip], labels: Sequence[str], targets: Sequence[str], selection: Selection
 ) -> list[Clip]:
     """The clips with a label or a rating that the model predicts, their labels spelled its way."""
-    found = labels_of(clips) + sorted({name for clip in clips for name in clip.targets})
+    found = labels_of(clips) + targets_of(clips)
     kept = selection.keep(
         relabel(clips, labels), lambda clip: clip.label or clip.targets, "no label or rating"
     )

@@ -13,9 +13,9 @@ from ..core.arrays import Array
 from ..core.motif import moments
 from ..models.bundle import Bundle, pack
 from ..models.interface import Prediction
-from ..models.papers.graph_classifier import load_classifier, standardised
-from ..models.papers.graph_model import MOTIF_FILE, UTTERANCE_FILE
-from ..models.papers.graph_settings import GRAPHS_VERSION, BaseSettings
+from ..models.papers.graph_classifier import standardised
+from ..models.papers.graph_model import MOTIF_FILE, UTTERANCE_FILE, GraphClassifiers
+from ..models.papers.graph_settings import FEATURE_VERSION, BaseSettings
 from .recipe import Example, Features, Recipe, Run
 from .trees import forest_arrays
 
@@ -30,36 +30,35 @@ class GraphRecipe(Recipe[S], ABC):
         return {"rows": np.concatenate([features["rows"] for features in group])}
 
     def fit(self, examples: Sequence[Example], run: Run) -> Bundle:
-        """Fit both classifiers, or under the motif protocol only the one that it scores."""
-        manifest = self.manifest(examples, graphs_version=GRAPHS_VERSION)
-        classes = [manifest.labels.index(str(example.clip.label)) for example in examples]
-        tables = self._tables(examples)
+        """Fit the classifiers of utterances and of motifs, less any that would never be asked."""
+        manifest = self.manifest(examples, feature_version=FEATURE_VERSION)
         groups: dict[tuple[str, int], list[Array]] = defaultdict(list)
-        for example, label, table in zip(examples, classes, tables, strict=True):
-            groups[example.clip.speaker, label].extend(table)
-        random = np.random.default_rng(run.seed)
-        motifs, motif_classes = [], []
-        for (_, label), rows in groups.items():
-            for draw in (rows, *random.choice(rows, (self.settings.resamples, len(rows)))):
-                motifs.append(moments(draw).ravel())
-                motif_classes.append(label)
-        files = {MOTIF_FILE: self._fit_classifier(np.array(motifs), motif_classes, run)}
-        if not run.motif:
-            files[UTTERANCE_FILE] = self._fit_classifier(np.concatenate(tables), classes, run)
+        for example in examples:
+            label = manifest.labels.index(str(example.clip.label))
+            groups[example.clip.speaker, label].extend(example.features["rows"][:, self.settings.columns()])
+        files = {}
+        if self.settings.group == "vote" or not run.motif:
+            rows = [(row, label) for (_, label), group in groups.items() for row in group]
+            files[UTTERANCE_FILE] = self._fit_classifier(rows, run)
+        if self.settings.group == "motif":
+            random = np.random.default_rng(run.seed)
+            motifs = [
+                (moments(draw).ravel(), label)
+                for (_, label), group in groups.items()
+                for draw in (group, *random.choice(group, (self.settings.resamples, len(group))))
+            ]
+            files[MOTIF_FILE] = self._fit_classifier(motifs, run)
         return Bundle.build(manifest, files)
 
     def predict(self, bundle: Bundle, examples: Sequence[Example], run: Run) -> list[Prediction]:
-        """Classify each clip, or each pool's motif."""
-        rows = np.array([moments(t).ravel() if run.motif else t[0] for t in self._tables(examples)])
-        name = MOTIF_FILE if run.motif else UTTERANCE_FILE
-        classifier = load_classifier(bundle, name, self.settings.classifier, rows.shape[1])
-        return [Prediction(probabilities, np.empty(0)) for probabilities in classifier.predict(rows)]
+        """Classify each clip, or each pool."""
+        classifiers, tables = GraphClassifiers(bundle), [example.features["rows"] for example in examples]
+        if run.motif:
+            return [Prediction(classifiers.of_group(table), np.empty(0)) for table in tables]
+        return [Prediction(row, np.empty(0)) for row in classifiers.of_utterances(np.concatenate(tables))]
 
-    def _tables(self, examples: Sequence[Example]) -> list[Array]:
-        columns = self.settings.columns()
-        return [example.features["rows"][:, columns] for example in examples]
-
-    def _fit_classifier(self, rows: Array, classes: list[int], run: Run) -> bytes:
+    def _fit_classifier(self, samples: list[tuple[Array, int]], run: Run) -> bytes:
+        rows, classes = map(np.array, zip(*samples, strict=True))
         if self.settings.classifier == "forest":
             forest = RandomForestClassifier(
                 self.settings.trees, class_weight="balanced", random_state=run.seed

@@ -18,8 +18,9 @@ _CANONICAL = {spelling: label for label, spellings in _SPELLINGS.items() for spe
 
 
 def tidy(text: str) -> str:
-    """A typed name without the differences that nobody means: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).split()).lower()
+    """A typed name without the differences that nobody means: case, spacing, width, a full stop."""
+    name = " ".join(unicodedata.normalize("NFKC", text).split()).lower()
+    return name.rstrip(". ") or name
 
 
 def canonical(label: str) -> str:

@@ -29,7 +29,7 @@ _DEMOS_LABELS = {
     "col": "guilty", "dis": "disgusted", "gio": "happy", "pau": "fearful",
     "rab": "angry", "sor": "surprised", "tri": "sad", "neu": "neutral",
 }  # fmt: skip
-SEWA = re.compile(r"(train|devel|test)_(de|hu|cn)_\d\d")
+_SEWA = re.compile(r"(train|devel|test)_(de|hu|cn)_\d\d")
 _LIBRISPEECH = re.compile(r"(\d{2,4})-(\d{1,6})-\d{4}")
 _SPEECHOCEAN = re.compile(r"\d(\d{4})\d{4}")
 # Modality, channel, emotion, intensity, statement, repetition, actor. BanglaSER borrows RAVDESS's scheme.
@@ -55,7 +55,7 @@ class Recogniser:
             return Known(f"crema-d/{match[1]}", canonical(match[2]))
         if match := _DEMOS.fullmatch(name):
             return Known(f"demos/{match[1]}", _DEMOS_LABELS[match[2]])
-        if SEWA.fullmatch(name):
+        if _SEWA.fullmatch(name):
             return Known(f"sewa/{name}")
         if match := _AESDD.fullmatch(name):
             # "a01 (2)" is also what a file manager calls a copy, so the folder must agree.

@@ -25,7 +25,8 @@ _SPELLINGS = {
 _ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
 # Numbers that describe a row and are not ratings of it.
 _BOOKKEEPING = {"id", "index", "row", "no", "#", "unnamed:_0", "age", "duration", "session", "take", "fold"}
-_SPLITS = {
+SPLITS = ("train", "validation", "test")
+_SPLIT_SPELLINGS = {
     "training": "train", "val": "validation", "valid": "validation", "dev": "validation",
     "devel": "validation", "development": "validation", "testing": "test",
 }  # fmt: skip
@@ -66,7 +67,7 @@ def read_manifest(path: Path, targets: Sequence[str] | None = None) -> list[Clip
 
 def split_name(text: str) -> str:
     """A split's usual name: train, validation or test."""
-    return _SPLITS.get(text, text)
+    return _SPLIT_SPELLINGS.get(text, text)
 
 
 def _target_columns(table: Table, chosen: Sequence[str] | None) -> list[str]:
@@ -100,7 +101,7 @@ class _Locator:
         self._listings: dict[Path, dict[str, str]] = {}
 
     def __call__(self, name: str) -> Path:
-        relative = Path(name.replace("\\", "/").replace("\0", ""))
+        relative = Path(name.replace("\\", "/"))
         for candidate in (self._folder / name, self._folder / relative, relative.absolute()):
             if os.path.isfile(candidate):  # noqa: PTH113
                 return candidate.parent.resolve() / candidate.name

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..stream.writers.open import writing
-from ..stream.writers.table import as_text as as_text
+from ..stream.writers.table import as_text
 from .clip import TRACE_STEP_S
 from .evaluation import Evaluation
 from .summary import among
 
 
 def write_predictions(path: Path, evaluation: Evaluation) -> None:
-    """One row for each clip, or for each 100 ms of a clip with continuous ratings."""
+    """One row for each clip, for each motif, or for each 100 ms of a clip with continuous ratings."""
     labels, targets = evaluation.labels, list(evaluation.summary.ccc)
     header = ["file", "start", "end", "speaker"]
     header += ["emotion", "predicted", *(f"p_{label}" for label in labels)] if labels else []
@@ -31,15 +31,17 @@ def _rows(evaluation: Evaluation, targets: list[str]) -> Iterator[list[object]]:
         values = among(score.probabilities, labels)
         verdict = [None] * (1 + len(labels)) if values is None else [labels[values.argmax()], *values]
         described = [clip.speaker, *([clip.label, *verdict] if labels else [])]
+        # A motif stands for many files.
+        file = None if evaluation.summary.protocol == "motif" else str(clip.path)
         if not score.traces:
             rated = [
                 value for name in targets for value in (clip.targets.get(name), score.dimensions.get(name))
             ]
-            yield [str(clip.path), clip.start, clip.end, *described, *rated]
+            yield [file, clip.start, clip.end, *described, *rated]
         courses = [traces.get(name, []) for name in targets for traces in (clip.traces, score.traces)]
         for step in range(max(map(len, score.traces.values()), default=0)):
             rated = [float(course[step]) if step < len(course) else None for course in courses]
-            yield [str(clip.path), step * TRACE_STEP_S, (step + 1) * TRACE_STEP_S, *described, *rated]
+            yield [file, step * TRACE_STEP_S, (step + 1) * TRACE_STEP_S, *described, *rated]
 
 
 def _cell(value: object) -> object:

@@ -11,8 +11,9 @@ import numpy as np
 from ..core.errors import TonegraphError
 from .cache import digest
 from .clip import Clip
-from .recipe import Example, Recipe
+from .recipe import Example, Recipe, Run
 
+INNER_FOLDS = 3
 MOTIF_WARNING = (
     "The motif protocol uses the true labels to group test clips: each sample is all of one speaker's "
     "clips of one emotion. No monitor can know that grouping."
@@ -56,6 +57,22 @@ def speaker_folds(examples: Sequence[Example], count: int | None = None) -> list
         Fold.without_leaks(examples, (e for e in examples if e.clip.speaker in group))
         for group in speaker_groups((example.clip.speaker for example in examples), count)
     ]
+
+
+def held_out_merit(recipe: Recipe[Any], examples: Sequence[Example], run: Run) -> float:
+    """For comparing settings on training speakers: the true label's mean probability over inner folds."""
+    speakers = len({example.clip.speaker for example in examples})
+    if speakers < 2:
+        raise TonegraphError("a search needs two or more training speakers: add some, or omit search")
+    total = 0.0
+    for fold in speaker_folds(examples, min(speakers, INNER_FOLDS)):
+        if len({example.clip.label for example in fold.training}) < 2:
+            continue
+        bundle = recipe.fit(fold.training, run)
+        for example, prediction in zip(fold.test, recipe.predict(bundle, fold.test, run) or (), strict=True):
+            if prediction and example.clip.label in bundle.manifest.labels:
+                total += prediction.probabilities[bundle.manifest.labels.index(example.clip.label)]
+    return total / len(examples)
 
 
 def usual_fold_count(clips: Sequence[Clip]) -> int:

@@ -13,6 +13,7 @@ from .recipe import Recipe
 
 UNKNOWN_LABEL = "label unknown to the model"
 HEARD = "speaker heard in training"
+NAMESAKES = "; if they only share names, give the CSV a corpus column"
 
 
 @dataclass
@@ -93,6 +94,11 @@ def resolve_labels(chosen: Sequence[str], available: Sequence[str], owner: str) 
 def labels_of(clips: Sequence[Clip]) -> list[str]:
     """The labels that occur, sorted."""
     return sorted({clip.label for clip in clips if clip.label})
+
+
+def targets_of(clips: Sequence[Clip]) -> list[str]:
+    """The targets that are rated, sorted."""
+    return sorted({name for clip in clips for name in clip.targets})
 
 
 def splits_of(clips: Sequence[Clip]) -> list[str]:

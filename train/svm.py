@@ -10,11 +10,10 @@ from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..models.papers.egemaps_model import gaussian_kernel
 from .metrics import confusion_matrix, uar
-from .protocols import speaker_groups
+from .protocols import INNER_FOLDS, speaker_groups
 
 # The kernel matrix grows with the square of this.
 MAX_ROWS = 15_000
-_INNER_FOLDS = 3
 _SHARPNESSES = np.geomspace(0.25, 16, 37)
 
 
@@ -28,7 +27,7 @@ def fit_svm(rows: Array, classes: Array, speakers: Array, penalties: Sequence[fl
     kernel, count = gaussian_kernel(scaled, scaled), int(classes.max()) + 1
     penalty, sharpness = penalties[0], 2.0
     if (known := len(set(speakers))) > 1:
-        folds = [np.isin(speakers, list(g)) for g in speaker_groups(speakers, min(known, _INNER_FOLDS))]
+        folds = [np.isin(speakers, list(g)) for g in speaker_groups(speakers, min(known, INNER_FOLDS))]
         margins = {c: _held_out_margins(kernel, classes, count, c, folds) for c in penalties}
         penalty = max(penalties, key=lambda c: uar(confusion_matrix(classes, margins[c].argmax(1), count)))
         truth = (np.arange(len(classes)), classes)

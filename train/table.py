@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +17,12 @@ from .labels import tidy
 MAX_BYTES = 256 << 20
 _HEADER_SEARCH_ROWS = 50
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\0"))
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+# Most cells, which can be read only one way. SEWA's ratings are half a million of them.
+_PLAIN = re.compile(r"-?(0\.\d+|\d{1,15}(\.(\d\d?|\d{4,}))?)", re.ASCII)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_FRACTION = re.compile(r"[+-]?[\d.,]*([.,])\d+")
+_FRACTION = re.compile(r"[+-]?[\d.,' ]*([.,])\d+")
 _GROUPED = re.compile(r"[+-]?\d{1,3}(_\d{3})+(\.\d*)?")
 
 
@@ -54,6 +57,8 @@ class Table:
         text = row.get(column)
         if text is None:
             return None
+        if _PLAIN.fullmatch(text):
+            return float(text)
         plain = _signed(text)
         if _EITHER_MARK.fullmatch(plain):
             if "," in plain and self._decimal_mark is None and self.separator != ";":
@@ -80,9 +85,8 @@ class Table:
     def is_mostly_numeric(self, column: str) -> bool:
         """Whether the column holds numbers, a few slips aside."""
         cells = [text for row in self.rows if (text := row.get(column))]
-        return 2 * sum(bool(_NUMBER.fullmatch(_signed(text).replace(",", "."))) for text in cells) > len(
-            cells
-        )
+        numbers = [text for text in cells if _NUMBER.fullmatch(_signed(text).replace(",", "."))]
+        return 2 * len(numbers) > len(cells)
 
     @cached_property
     def _decimal_mark(self) -> str | None:
@@ -156,4 +160,4 @@ def _table(
 
 
 def _signed(text: str) -> str:
-    return text.lower().replace("\u2212", "-").removeprefix("'")
+    return unicodedata.normalize("NFKC", text).lower().replace("\u2212", "-").removeprefix("'")

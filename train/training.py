@@ -1,5 +1,6 @@
 """Fitting a recipe to a corpus, resumably."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ def train(
 ) -> Trained:
     """Fit a recipe and save its bundle. The corpus's test split, if it has one, is kept out by default."""
     check_destination(output, overwrite=overwrite)
+    _check_writable(output)
     kind = recipe_class(recipe_name)
     if issubclass(kind, FolderRecipe):
         builder = kind(build_settings(kind.Settings, settings))
@@ -119,6 +121,13 @@ def checkpoints(
         run.note("Resuming an interrupted run.")
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _check_writable(output: Path) -> None:
+    """Saving comes after the long work, so it must not be the first to find out."""
+    nearest = next(folder for folder in output.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise TonegraphError(f"cannot make a folder in {nearest}: choose another --output")
 
 
 def _check_labels(labels: Sequence[str]) -> None:

@@ -15,6 +15,12 @@ def standardised(rows: Array, mean: Array, scale: Array) -> Array:
     return np.clip((rows - mean) / scale, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
 
+def joint_verdict(probabilities: Array) -> Array:
+    """The geometric mean of (utterances, classes) probabilities, floored so that none has a veto."""
+    odds = np.exp(np.log(probabilities + 0.01).mean(axis=0))
+    return odds / odds.sum()
+
+
 class Linear:
     """Multinomial logistic regression on standardised features."""
 

@@ -14,10 +14,15 @@ from ...core.timing import HOP, RATE, WINDOW_HOPS
 from .graph_settings import PentariSettings
 
 
-def paper_measures(signal: Array, rate: int, settings: PentariSettings) -> Array:
-    """The 11 measures of a whole signal, at the settings' analysis rate."""
+def at_analysis_rate(signal: Array, rate: int, settings: PentariSettings) -> Array:
+    """How many edges a second holds depends on the rate, so the settings fix it."""
+    return signal if rate == settings.rate else soxr.resample(signal, rate, settings.rate)
+
+
+def paper_measures(signal: Array, settings: PentariSettings) -> Array:
+    """The 11 measures of a whole signal at the analysis rate."""
     return signal_measures(
-        signal if rate == settings.rate else soxr.resample(signal, rate, settings.rate),
+        signal,
         (settings.structural_window, settings.structural_overlap),
         (settings.statistical_window, settings.statistical_overlap),
         settings.detector,
@@ -37,7 +42,8 @@ class PaperRow:
 
     def row(self) -> Array:
         """The 11 `MEASURES`."""
-        return paper_measures(np.concatenate(self._hops), RATE, self._settings)
+        signal = at_analysis_rate(np.concatenate(self._hops), RATE, self._settings)
+        return paper_measures(signal, self._settings)
 
 
 class StreamedRow:

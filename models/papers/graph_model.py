@@ -1,61 +1,80 @@
 """Running a `pentari` or `graph` bundle in the monitor."""
 
 from collections import deque
+from functools import cached_property
 from typing import cast
 
-import msgspec
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.motif import MOMENTS, moments
-from ..bundle import Bundle, damaged
+from ..bundle import Bundle
+from ..forest import Forest
 from ..interface import Prediction
-from .graph_classifier import load_classifier
+from .graph_classifier import Linear, joint_verdict, load_classifier
 from .graph_features import PaperRow, StreamedRow
-from .graph_settings import GRAPHS_VERSION, GraphSettings, PentariSettings
+from .graph_settings import FEATURE_VERSION, GraphSettings, PentariSettings
+from .stored import stored_settings
 
 UTTERANCE_FILE, MOTIF_FILE = "utterance.safetensors", "motif.safetensors"
 # About as many utterances as an EMODB motif has.
 _MOTIF_UTTERANCES = 8
 
 
-def load(bundle: Bundle) -> "GraphModel":
-    """The bundle's model, checked."""
-    manifest = bundle.manifest
-    if manifest.settings.get("graphs_version") != GRAPHS_VERSION or manifest.targets:
-        raise damaged(manifest.name, "it was trained on another version of the graph measures")
-    try:
-        if manifest.recipe == "pentari":
-            return GraphModel(bundle, msgspec.convert(manifest.settings, PentariSettings))
-        return GraphModel(bundle, msgspec.convert(manifest.settings, GraphSettings))
-    except msgspec.ValidationError as error:
-        raise damaged(manifest.name, error) from error
+def graph_settings(bundle: Bundle) -> PentariSettings | GraphSettings:
+    """The settings that a `pentari` or `graph` bundle was fitted with."""
+    if bundle.manifest.recipe == "pentari":
+        return stored_settings(bundle, PentariSettings, FEATURE_VERSION)
+    return stored_settings(bundle, GraphSettings, FEATURE_VERSION)
 
 
-class GraphModel:
+class GraphClassifiers:
+    """A bundle's verdicts on rows of all the measures. Each classifier is read when first needed."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.settings = graph_settings(bundle)
+        self._bundle, self._columns = bundle, self.settings.columns()
+
+    def of_utterances(self, rows: Array) -> Array:
+        """Probabilities for one row, or for each of a table."""
+        return self._by_utterance.predict(rows[..., self._columns])
+
+    def of_group(self, rows: Array) -> Array:
+        """Probabilities for utterances that share one emotion."""
+        if self.settings.group == "vote":
+            return joint_verdict(self.of_utterances(rows))
+        return self._by_motif.predict(moments(rows[:, self._columns]).ravel())
+
+    @cached_property
+    def _by_utterance(self) -> Forest | Linear:
+        return load_classifier(self._bundle, UTTERANCE_FILE, self.settings.classifier, len(self._columns))
+
+    @cached_property
+    def _by_motif(self) -> Forest | Linear:
+        width = len(MOMENTS) * len(self._columns)
+        return load_classifier(self._bundle, MOTIF_FILE, self.settings.classifier, width)
+
+
+class GraphModel(GraphClassifiers):
     """The verdict is the utterance's own.
 
     The motif's is given beside it, and means something only while the speaker's emotion stays the same.
     """
 
-    def __init__(self, bundle: Bundle, settings: PentariSettings | GraphSettings) -> None:
-        self._settings, self._columns = settings, settings.columns()
-        kind, width = settings.classifier, len(self._columns)
-        self._by_utterance = load_classifier(bundle, UTTERANCE_FILE, kind, width)
-        self._by_motif = load_classifier(bundle, MOTIF_FILE, kind, len(MOMENTS) * width)
-
     def listen(self, memory: dict[str, object]) -> "GraphListener":
         """Fresh state for an utterance. `memory` keeps the speaker's latest rows."""
         earlier = cast(deque[Array], memory.setdefault("graph_rows", deque(maxlen=_MOTIF_UTTERANCES - 1)))
-        source = PaperRow(self._settings) if isinstance(self._settings, PentariSettings) else StreamedRow()
+        source = PaperRow(self.settings) if isinstance(self.settings, PentariSettings) else StreamedRow()
         return GraphListener(self, source, earlier)
 
     def predict(self, rows: Array) -> Prediction:
         """For a speaker's (utterances, measures) rows, the last being the utterance in question."""
-        rows = rows[:, self._columns]
-        verdict = self._by_utterance.predict(rows[-1])
-        motif = self._by_motif.predict(moments(rows).ravel())
-        return Prediction(verdict, np.empty(0), {self._settings.classifier: verdict, "motif": motif})
+        verdict = self.of_utterances(rows[-1])
+        by_model: dict[str, Array] = {
+            self.settings.classifier: verdict,
+            self.settings.group: self.of_group(rows),
+        }
+        return Prediction(verdict, np.empty(0), by_model)
 
 
 class GraphListener:
@@ -74,3 +93,6 @@ class GraphListener:
         rows = np.array([*self._earlier, self._source.row()])
         self._earlier.append(rows[-1])
         return self._model.predict(rows)
+
+
+load = GraphModel

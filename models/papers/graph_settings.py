@@ -8,11 +8,11 @@ from ...core.graph_stream import GRAPH_FEATURES
 from ...core.measures import MEASURES
 
 # Raised whenever the definition of a graph measure changes.
-GRAPHS_VERSION = 1
+FEATURE_VERSION = 1
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 # Shorter steps make graphs too large to measure five times a second.
-_MIN_STEP_SEGMENTS, _MAX_STEPS_PER_S = 10, 50
+_MIN_STEP_SEGMENTS, _MAX_STEPS_PER_S, _MAX_STEPS_PER_WINDOW = 10, 50, 20
 
 
 class BaseSettings(msgspec.Struct, frozen=True):
@@ -26,6 +26,8 @@ class BaseSettings(msgspec.Struct, frozen=True):
     c: Annotated[float, msgspec.Meta(gt=0)] = 0.05
     # Further training motifs for each speaker and emotion, from its clips drawn with replacement.
     resamples: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
+    # How a group of clips is judged: by its motif, as in the paper, or by its utterances' joint verdict.
+    group: Literal["motif", "vote"] = "motif"
     # Measures to leave out: whole names, or how their names start.
     without: tuple[str, ...] = ()
 
@@ -63,17 +65,18 @@ class PentariSettings(BaseSettings, frozen=True):
     structural_overlap: _Count = 50
     statistical_window: _Count = 10_000
     statistical_overlap: _Count = 2_000
+    # Choose the windows on folds of the training speakers, in place of the four settings above.
+    search: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        steps = {
-            "structural": (self.structural_window - self.structural_overlap, _MIN_STEP_SEGMENTS),
-            "statistical": (
-                self.statistical_window - self.statistical_overlap,
-                self.rate // _MAX_STEPS_PER_S,
-            ),
-        }
-        for branch, (step, least) in steps.items():
+        if self.search and self.rate > 48_000:
+            raise ValueError("the windows that search tries are too short for this rate: use 48000 or less")
+        for branch, window, overlap, shortest in (
+            ("structural", self.structural_window, self.structural_overlap, _MIN_STEP_SEGMENTS),
+            ("statistical", self.statistical_window, self.statistical_overlap, self.rate // _MAX_STEPS_PER_S),
+        ):
+            step, least = window - overlap, max(shortest, window // _MAX_STEPS_PER_WINDOW)
             if step < least:
                 raise ValueError(
                     f"{branch}_window must exceed {branch}_overlap by {least} or more, not {step}"

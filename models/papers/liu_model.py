@@ -84,8 +84,4 @@ class _Listener:
         return Prediction(np.zeros(0), np.mean(self._steps, axis=0))
 
 
-def load(bundle: Bundle, device: str) -> LiuModel:
-    """The model in a `liu` bundle, having run once, so that a missing part fails before any audio does."""
-    model = LiuModel(bundle, device)
-    model.listen({}).finish()
-    return model
+load = LiuModel

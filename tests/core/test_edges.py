@@ -78,8 +78,10 @@ def test_the_stream_thresholds_each_hop_at_the_mean_gradient_so_far():
     signal, delay = wave(1, 4_000), 8
     padded = np.pad(signal.astype(float), (delay + 1, 0))
     magnitude = abs(np.gradient(gaussian_filter1d(padded, 2**0.5, mode="constant")))[1:]
+    # The mean runs one sample behind the peaks.
     flags = [
-        peaks(magnitude, magnitude[:end].mean())[end - 1_000 : end] for end in range(1_000, 4_001, 1_000)
+        peaks(magnitude, magnitude[: end - 1].sum() / end)[end - 1_000 : end]
+        for end in range(1_000, 4_001, 1_000)
     ]
     closed = np.split(padded[1:4_001], np.flatnonzero(np.concatenate(flags)))[:-1]
     series, counts = StructuralStream(16, 4).push(signal.reshape(4, -1))

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.mel import CONTEXT
 from ...core.timing import HOP
 from ...models.papers.graph_features import StreamedRow
-from ...models.papers.graph_settings import GRAPHS_VERSION, GraphSettings
+from ...models.papers.graph_settings import FEATURE_VERSION, GraphSettings
 from ...models.settings import FEATURES_VERSION
 from ...stream.speech import find_speech
 from ..clip import Clip
@@ -32,7 +32,7 @@ class Graph(GraphRecipe[GraphSettings]):
 
     def feature_settings(self) -> Mapping[str, Any]:
         """No setting changes the features."""
-        return {"version": GRAPHS_VERSION, "contours": FEATURES_VERSION}
+        return {"version": FEATURE_VERSION, "contours": FEATURES_VERSION}
 
     def extract(self, clip: Clip, device: str) -> Features:
         """The features of the clip's speech, joined; of all of it where the gate finds none."""

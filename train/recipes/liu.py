@@ -90,9 +90,9 @@ class Liu(Recipe[Settings]):
         ]
         length = round(settings.sequence_s / TRACE_STEP_S)
         sequences = [
-            [torch.from_numpy(part[start : start + length]) for part in (rated, *vectors)]
+            sequence
             for rated, vectors in zip(ratings, features, strict=True)
-            for start in range(0, len(rated), length)
+            for sequence in _cut([rated, *vectors], length)
         ]
         torch.manual_seed(run.seed)
         network = LiuNetwork(settings, len(manifest.targets), settings.dropout)
@@ -118,6 +118,12 @@ class Liu(Recipe[Settings]):
     def predict(self, bundle: Bundle, examples: Sequence[Example], run: Run) -> list[Prediction]:
         model = LiuModel(bundle, run.device)
         return [Prediction(np.zeros(0), model.predict(example.features)) for example in examples]
+
+
+def _cut(parts: Sequence[Array], length: int) -> Iterator[tuple[torch.Tensor, ...]]:
+    """Equal stretches of about `length` steps, since a short last one would be mostly padding."""
+    count = max(1, round(len(parts[0]) / length))
+    return zip(*(torch.from_numpy(part).tensor_split(count) for part in parts), strict=True)
 
 
 def _codebooks(design: Design, examples: Sequence[Example], random: np.random.Generator) -> dict[str, Array]:
