@@ -14,7 +14,6 @@ from .ui.text import say
 
 if TYPE_CHECKING:
     from ..core.arrays import Array
-    from ..stream.monitor import Monitor
 
 _PATIENCE_S = 30
 # Someone who is quiet for this long has finished.
@@ -36,11 +35,10 @@ def calibrate(
         raise typer.BadParameter("give FILE or --mic, not both")
 
     from ..core.timing import RATE
-    from ..stream.profiles import MAX_SPEECH_S, check_new_name, read_recording, save_profile
+    from ..stream.profiles import MAX_SPEECH_S, check_new_name, save_profile
 
     name = check_new_name(name, overwrite)
-    monitor = warm_monitor(None, "cpu", _tell)
-    speech = _record(monitor, mic) if file is None else monitor.speech_in(read_recording(file))
+    speech = _record(mic) if file is None else _read(file)
     path = save_profile(name, speech, overwrite)
     say(f"Stored the profile {name} in {path}")
     say(f"It keeps {min(len(speech) / RATE, MAX_SPEECH_S):.1f} s of the speech itself, readable only by you.")
@@ -52,7 +50,14 @@ def _tell(message: str) -> None:
     say(message, sys.stderr)
 
 
-def _record(monitor: "Monitor", mic: str | None) -> "Array":
+def _read(file: Path) -> "Array":
+    from ..stream.enrolment import speech_in
+    from ..stream.profiles import read_recording
+
+    return speech_in(read_recording(file))
+
+
+def _record(mic: str | None) -> "Array":
     """Ten seconds of speech; or what there is once the speaker has stopped, or time is up."""
     import numpy as np
 
@@ -61,6 +66,7 @@ def _record(monitor: "Monitor", mic: str | None) -> "Array":
     from ..stream.live import Listener
     from ..stream.profiles import MIN_SPEECH_S
 
+    monitor = warm_monitor(None, "cpu", _tell)
     speech = np.zeros(0, np.float32)
 
     def keep(heard: "Array") -> None:

@@ -12,7 +12,7 @@ from .capture import Capture
 
 _FIRST_RETRY_S = 0.1
 _LONGEST_RETRY_S = 1.0
-_CLOSE_S = 1.0
+_CLOSE_S = 0.5
 
 
 class Microphone:

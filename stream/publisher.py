@@ -1,5 +1,7 @@
 """Events out over ZeroMQ: a topic frame, then the event as JSON."""
 
+import socket as sockets
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -111,10 +113,8 @@ class Publisher:
         return False
 
     def _bind(self, target: Endpoint) -> None:
-        path = Path(target.address.removeprefix("ipc://"))
-        # libzmq deletes whatever is at an ipc path.
-        if target.address.startswith("ipc://") and path.exists() and not path.is_socket():
-            raise TonegraphError(f"{path} exists and is not a socket; publish on another path")
+        if target.address.startswith("ipc://"):
+            _check_ipc_path(Path(target.address.removeprefix("ipc://")))
         try:
             self._socket.bind(target.address)
         except zmq.ZMQError as error:
@@ -125,3 +125,13 @@ class Publisher:
             raise TonegraphError(
                 f"cannot publish on {target.address}: {cause}; choose another endpoint with --publish"
             ) from None
+
+
+def _check_ipc_path(path: Path) -> None:
+    """libzmq deletes whatever is at an ipc path, a running monitor's socket too."""
+    if path.exists() and not path.is_socket():
+        raise TonegraphError(f"{path} exists and is not a socket; publish on another path")
+    if sys.platform != "win32" and path.exists():
+        with sockets.socket(sockets.AF_UNIX) as probe:
+            if probe.connect_ex(str(path)) == 0:
+                raise TonegraphError(f"{path} is in use, perhaps by another monitor; publish on another path")

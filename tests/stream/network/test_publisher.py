@@ -78,6 +78,15 @@ def test_an_ipc_path_never_replaces_a_file(tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets")
+def test_an_ipc_path_is_reused_only_once_its_monitor_has_gone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Publisher("ipc://events"), pytest.raises(TonegraphError, match="in use"):
+        Publisher("ipc://events")
+    with Publisher("ipc://events") as again:
+        assert again.endpoint == "ipc://events"
+
+
 def test_lossless_publishing_refuses_ipc_which_can_lose_the_end(tmp_path):
     with pytest.raises(TonegraphError, match="use tcp://"):
         Publisher(f"ipc://{tmp_path}/events", lossless=True)
