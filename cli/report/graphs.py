@@ -36,8 +36,10 @@ def add_graphs(session: Session, audio: Path) -> None:
     import_numba_without_blas()
     from ...stream.utterance_graphs import Span, utterance_graphs
 
-    spans = [Span(turn.start, turn.end, turn.channel) for turn in session.turns]
-    for index, (series, edges, correlations) in utterance_graphs(audio, spans):
+    spans = [
+        Span(turn.start, turn.end, turn.channel, [point[0] for point in turn.trace]) for turn in session.turns
+    ]
+    for index, (series, edges, correlations) in utterance_graphs(audio, spans, session.grid_s):
         session.turns[index].graphs = PackedGraphs(
             _as_bytes(series),
             edges.astype("<u2").tobytes(),

@@ -53,6 +53,8 @@ class Session(msgspec.Struct):
     live: bool = False
     duration_s: float | None = None
     dropped_s: float = 0.0
+    # The end of some hop, which places all the others.
+    grid_s: float = 0.0
     speakers: dict[str, Speaker] = {}
     turns: list[Turn] = []
     moments: list[int] = []
@@ -74,6 +76,7 @@ def condense(events: Iterable[Event]) -> list[Session]:
         if isinstance(event, Status):
             _add_status(session, event)
         elif isinstance(event, Update):
+            session.grid_s = event.end
             traces.setdefault((event.session, event.channel, event.utterance), []).append(_point(event))
         else:
             _add_turn(session, event, traces.pop((event.session, event.channel, event.utterance), []))

@@ -9,8 +9,8 @@ import pytest
 import soundfile
 from msgspec.structs import replace
 
+from tonegraph.core import MEASURES, graph_measures
 from tonegraph.stream import Status, Update, Utterance, open_writer
-from tonegraph.stream.utterance_graphs import Span, graphs_of, utterance_graphs
 
 from .browser import CHROMIUM, Browser
 
@@ -63,15 +63,24 @@ def test_audio_and_its_log_give_the_same_page(tonegraph, call, tmp_path):
     assert "shorter than the log" in tonegraph("report", "a.jsonl", "--audio", "a.wav", "-o", "x.html").err
 
 
-def test_graphs_come_from_their_own_stretch_and_channel(tmp_path):
-    frames = np.random.default_rng(0).uniform(-1, 1, (96_000, 2)).astype(np.float32)
-    soundfile.write(tmp_path / "a.wav", frames, 16_000, "FLOAT")
-    spans = [Span(3.5, 5.5, 1), Span(1.0, 4.0, 2)]
-    found = dict(utterance_graphs(tmp_path / "a.wav", spans))
-    for index, (start, end, channel) in enumerate(spans):
-        own = graphs_of(frames[round(start * 16_000) : round(end * 16_000), channel - 1])
-        np.testing.assert_array_equal(found[index].edges, own.edges)
-        np.testing.assert_allclose(found[index].correlations, own.correlations, atol=1e-5)
+@pytest.mark.parametrize("start", [0, 1.13])
+def test_the_graphs_drawn_are_those_that_were_measured(tonegraph, speech, start):
+    soundfile.write("a.wav", np.stack([speech, np.roll(speech, 21_000)], 1), 16_000)
+    tonegraph("report", "a.wav", "--split-channels", "--start", start, "--output", "a.html")
+    # In the first hop, the monitor's DC filter had not settled.
+    turns = [turn for turn in data_of("a.html")[0]["turns"] if turn["start"] >= start + 0.2]
+    assert {turn["channel"] for turn in turns} == {1, 2}
+    for turn in turns:
+        series, edges, cells = (
+            base64.b64decode(turn["graphs"][key]) for key in ("series", "edges", "correlations")
+        )
+        drawn = graph_measures(len(series), np.frombuffer(edges, "<u2").reshape(-1, 2))
+        measured = [turn["measures"][name] for name in MEASURES]
+        assert drawn[:3].tolist() == pytest.approx(measured[:3], rel=0.01)
+        correlations = np.frombuffer(cells, np.uint8) / 255 * turn["graphs"]["strongest"]
+        assert correlations.sum() == pytest.approx(
+            turn["measures"]["correlation_degree"], rel=0.02, abs=0.002
+        )
 
 
 @pytest.mark.parametrize(
