@@ -1,13 +1,24 @@
 """The `tonegraph` command. Command modules import heavy libraries only when they run, so --help is quick."""
 
-import importlib
-import importlib.util
+import atexit
+import gc
 import os
 import sys
 
 import typer
 
 from ..core.errors import TonegraphError
+from .calibrate_command import calibrate
+from .demo_command import demo
+from .devices_command import devices
+from .evaluate_command import evaluate
+from .keys_command import keys
+from .live_command import live
+from .profiles_command import profiles
+from .replay_command import replay
+from .report_command import report
+from .train_command import train
+from .watch_command import watch
 
 app = typer.Typer(
     help="A real-time, per-speaker speech emotion monitor.",
@@ -17,21 +28,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-COMMANDS = "demo live replay watch devices calibrate profiles report train evaluate keys"
-for name in COMMANDS.split():
-    if importlib.util.find_spec(f".{name}_command", __package__):
-        app.command()(getattr(importlib.import_module(f".{name}_command", __package__), name))
-
-
-@app.callback()
-def _root() -> None:
-    pass
+for command in (demo, live, replay, watch, devices, calibrate, profiles, report, train, evaluate, keys):
+    app.command()(command)
 
 
 def main() -> None:
     """Run a command, and turn a user's mistake into one line and exit status 1."""
     # The kernels run on our own threads; BLAS pools would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many lasting objects, which each full collection would spend 0.1 s looking through.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
     try:
         app()
     except (TonegraphError, OSError) as error:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 from .mel import FRAMES_PER_HOP, MEL_BANDS, mel_filters, spectra
 from .pitch import track_pitch
 
@@ -27,7 +27,9 @@ PROSODY = (
 _PROSODY_COUNT = len(PROSODY)
 
 _FILTERS = mel_filters()
-_FILTER_SPANS = np.array([(np.flatnonzero(row)[0], np.flatnonzero(row)[-1] + 1) for row in _FILTERS], np.uint32)
+_FILTER_SPANS = np.array(
+    [(np.flatnonzero(row)[0], np.flatnonzero(row)[-1] + 1) for row in _FILTERS], np.uint32
+)
 _DCT = np.cos(np.pi / MEL_BANDS * np.outer(np.arange(1, MFCC_COUNT + 1), np.arange(MEL_BANDS) + 0.5))
 _DCT = (_DCT * np.sqrt(2 / MEL_BANDS)).astype(np.float32)
 # Mel bands nearest 100 Hz, 500 Hz, 1 kHz, 2 kHz and 3.4 kHz. Level and tilt stay inside the telephone band.
@@ -73,7 +75,7 @@ class AcousticStream:
         return Frames(mel, mfcc, prosody, pitch, loudness)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, Array, Array]:
     bands = np.empty((len(spectrum), FRAMES_PER_HOP, MEL_BANDS), np.float32)
     loudness = np.empty((len(spectrum), FRAMES_PER_HOP), np.float32)
@@ -107,7 +109,7 @@ def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, A
     return bands, loudness, audible
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _describe(
     bands: Array, mel: Array, pitch: Array, periodicity: Array, loudness: Array, last_mel: Array, last: Array
 ) -> tuple[Array, Array]:

@@ -1,9 +1,9 @@
 """What happens to samples before the speech gate: DC removal, and a bounded causal gain for the gate alone."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 
 CHUNK = 512
 CHUNK_CONTEXT = 64
@@ -15,7 +15,7 @@ _MAX_GAIN = 100.0
 _RELEASE = 0.99
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def remove_dc(samples: Array, state: Array) -> Array:
     """A 25 Hz high-pass. `state` holds the last input, the last output, and whether there was any."""
     filtered = np.empty(len(samples), np.float32)
@@ -33,7 +33,7 @@ def remove_dc(samples: Array, state: Array) -> Array:
     return filtered
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def levelled_chunks(samples: Array, peak: Array) -> Array:
     """Cut CHUNK_CONTEXT + n × CHUNK samples into n overlapping rows, scaled by the recent `peak` RMS."""
     count = (len(samples) - CHUNK_CONTEXT) // CHUNK

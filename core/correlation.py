@@ -1,13 +1,13 @@
 """The correlation graph: windows of a signal, linked by the absolute value of Pearson's correlation."""
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series, window_step
+from .kernels import kernel
 
 # Every pair of windows is linked, and clustering visits every triple.
 MAX_WINDOWS = 2_000
@@ -46,7 +46,7 @@ class CorrelationGraph:
         return links
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _link(windows: Array, ring: Array, nodes: int) -> tuple[Array, Array]:
     capacity, size = ring.shape
     edges = np.empty((len(windows) * capacity, 2), np.int32)

@@ -5,12 +5,12 @@ windows (Pentari et al., fig. 2, steps 1 to 4).
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series, window_step
+from .kernels import kernel
 
 DETECTORS = ("canny", "sobel", "prewitt", "all")
 CANNY_SIGMA = 2**0.5
@@ -78,7 +78,7 @@ class StructuralStream:
         return _stream(hops, _CANNY_TAPS, self._history, self._step, self._means, self._state)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _gradient(padded: Array, taps: Array, magnitude: Array) -> None:
     for i in range(len(magnitude)):
         total = np.float32(0)
@@ -90,7 +90,7 @@ def _gradient(padded: Array, taps: Array, magnitude: Array) -> None:
         magnitude[i] = abs(total)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _flag_peaks(magnitude: Array, threshold: float, flags: Array) -> None:
     """Hysteresis is left out: in one dimension, peaks touch only when they are equally strong."""
     for i in range(len(flags)):
@@ -99,7 +99,7 @@ def _flag_peaks(magnitude: Array, threshold: float, flags: Array) -> None:
         flags[i] |= is_peak & (here >= threshold) & (here > 0)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _cut(samples: Array, flags: Array, step: int, means: Array, state: Array, series: Array) -> int:
     """Write points to `series` and count them. `state`: the open segment's sum and length, means held."""
     total, length, held = state[0], int(state[1]), int(state[2])
@@ -123,7 +123,7 @@ def _cut(samples: Array, flags: Array, step: int, means: Array, state: Array, se
     return count
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"}, error_model="numpy")
+@kernel(fastmath={"reassoc"}, error_model="numpy")
 def _stream(
     hops: Array, taps: Array, history: Array, step: int, means: Array, state: Array
 ) -> tuple[Array, Array]:

@@ -1,9 +1,9 @@
 """Weighted visibility graphs of the pitch and loudness contours, described node by node as they grow."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 
 _NODE = (
     "degree",
@@ -42,7 +42,7 @@ class ContourStream:
         return _describe(pitch, loudness, self._heights, self._links, self._state)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_node(height: float, unit_slope: float, heights: Array, links: Array, row: Array) -> None:
     """`heights` and `links` run back in time. Bit k of a node's links is set if it sees the node k before."""
     for lag in range(_REACH, 0, -1):
@@ -78,7 +78,7 @@ def _add_node(height: float, unit_slope: float, heights: Array, links: Array, ro
         row[3] = 2 * triangles / (degree * (degree - 1))
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _describe(pitch: Array, loudness: Array, heights: Array, links: Array, state: Array) -> Array:
     rows = np.full((pitch.shape[0], pitch.shape[1], 2 * _WIDTH), np.nan, np.float32)
     for h in range(len(pitch)):

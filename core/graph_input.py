@@ -1,11 +1,11 @@
 """The checks that stand between a caller's arrays and the graph kernels, which check nothing."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import Array
 from .errors import TonegraphError
+from .kernels import kernel
 
 
 def checked_series(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
@@ -28,7 +28,7 @@ def window_step(window: int, overlap: int) -> int:
     return window - overlap
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _is_finite(series: Array) -> bool:
     """NumPy's own test costs as much as a whole visibility graph of 100 points."""
     finite = True

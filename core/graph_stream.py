@@ -1,7 +1,6 @@
 """The graph features of an utterance, hop by hop: the paper's 11 measures, then richer ones."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
 from .correlation import CorrelationGraph
@@ -9,6 +8,7 @@ from .edges import StructuralStream
 from .errors import TonegraphError
 from .graph_contours import CONTOURS, ContourStream
 from .graph_texture import TEXTURE, TextureStream
+from .kernels import kernel
 from .measures import MEASURES, measure_spans
 from .mel import FRAMES_PER_HOP
 from .timing import HOP, WINDOW_HOPS
@@ -108,7 +108,7 @@ def _by_hop(values: Array, count: int, width: int) -> Array:
     return np.ascontiguousarray(values, np.float32).reshape(count, width)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _pool(texture: Array, contours: Array, sums: Array, done: int, rows: Array) -> None:
     """Write each column's mean and spread. `sums` is a ring of each hop's counts, sums and squares."""
     columns, waves = sums.shape[2], texture.shape[2]

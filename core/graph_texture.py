@@ -4,9 +4,9 @@ A smooth wave sees further than a jagged one, and its links are flatter, so thes
 """
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 from .mel import FRAMES_PER_HOP
 from .timing import HOP, RATE
 
@@ -32,7 +32,7 @@ class TextureStream:
         return _describe(hops, self._history, self._last)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _count_links(wave: Array, links: Array) -> None:
     """How many earlier samples each one sees, from above and from below so that polarity does not matter."""
     for i in range(len(links)):
@@ -46,7 +46,7 @@ def _count_links(wave: Array, links: Array) -> None:
         links[i] = count
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _describe(hops: Array, history: Array, last: Array) -> Array:
     rows = np.empty((len(hops), FRAMES_PER_HOP, _COLUMNS), np.float32)
     wave, coarser = np.empty(_REACH + HOP, np.float32), np.empty(_REACH + HOP, np.float32)

@@ -1,12 +1,12 @@
 """The measures of one graph (Pentari et al., eq. 2 to 7). Each is 0 where its formula is undefined."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series
+from .kernels import kernel
 
 GRAPH_MEASURES = ("degree", "clustering", "density", "mean", "modularity", "energy")
 MEASURES = (
@@ -45,7 +45,7 @@ def _checked_graph(nodes: int, edges: ArrayLike, weights: ArrayLike | None) -> t
     return np.column_stack([earlier, later])[order].astype(np.int32), strengths[order]
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def measure_spans(edges: Array, weights: Array, spans: Array) -> Array:
     """The measures of the subgraph on each of the (spans, 2) node ranges, whose starts must not fall.
 
@@ -77,7 +77,7 @@ def measure_spans(edges: Array, weights: Array, spans: Array) -> Array:
     return rows
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _clustering(nodes: int, edges: Array, weights: Array) -> float:
     """The mean over nodes. A triangle counts as the geometric mean of its weights over the largest weight."""
     starts = np.zeros(nodes + 1, np.uint32)
@@ -116,7 +116,7 @@ def _clustering(nodes: int, edges: Array, weights: Array) -> float:
     return total / (nodes * largest)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _louvain(edges: Array, weights: Array, labels: Array) -> float:
     """Write each node's community to `labels`, and return the modularity. Nodes are visited in order."""
     groups = len(labels)
@@ -162,7 +162,7 @@ def _louvain(edges: Array, weights: Array, labels: Array) -> float:
     return 0.0
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _move_nodes(starts: Array, neighbours: Array, links: Array, strengths: Array, total: float) -> Array:
     """Move each node to the neighbouring community that gains most, until no move gains anything."""
     nodes = len(strengths)

@@ -1,15 +1,15 @@
 """The input's level, hop by hop."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 from .timing import HOP
 
 _CLIPPED = 0.99
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def measure_hops(frames: Array, position: int, partial: Array) -> Array:
     """The mean power and clipped samples of each hop that (frames, channels) completes, as (hops, 2).
 

@@ -1,11 +1,11 @@
 """The motif: four moments of each measure over a speaker's utterances (Pentari et al.)."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
+from .kernels import kernel
 from .measures import MEASURES
 
 MOMENTS = ("mean", "std", "skewness", "kurtosis")
@@ -45,7 +45,7 @@ class RollingMotif:
         return _moments(self._rows[: self.count])
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _moments(rows: Array) -> Array:
     count, columns = rows.shape
     result = np.zeros((4, columns))

@@ -1,9 +1,9 @@
 """A causal pitch tracker: normalised cross-correlation at 4 kHz, refined at 16 kHz."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .kernels import kernel
 from .mel import CONTEXT, FRAME_STEP, FRAMES_PER_HOP
 from .timing import RATE
 
@@ -19,7 +19,7 @@ _LAG_PENALTY = 0.25 / _LONGEST
 _CONTINUITY = 0.08
 
 
-@njit(nogil=True, cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _dot(a: Array, a_start: int, b: Array, b_start: int, length: int) -> np.float32:
     total = np.float32(0)
     # Unsigned indices spare the wrap-around check, which lets the loop vectorise.
@@ -28,7 +28,7 @@ def _dot(a: Array, a_start: int, b: Array, b_start: int, length: int) -> np.floa
     return total
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def track_pitch(hops: Array, audible: Array, previous: float) -> tuple[Array, Array]:
     """Per frame of (hops, CONTEXT + HOP) samples: semitones above 27.5 Hz (0 if unvoiced), and periodicity.
 
@@ -58,7 +58,9 @@ def track_pitch(hops: Array, audible: Array, previous: float) -> tuple[Array, Ar
                 continue
             for lag in range(_SHORTEST - 1, _LONGEST + 2):
                 other = max(energy[end - lag] - energy[end - lag - _WINDOW], 0.01 * own)
-                scores[lag] = _dot(low, end - _WINDOW, low, end - lag - _WINDOW, _WINDOW) / np.sqrt(own * other)
+                scores[lag] = _dot(low, end - _WINDOW, low, end - lag - _WINDOW, _WINDOW) / np.sqrt(
+                    own * other
+                )
             best, best_score, strength = 0, 0.0, 0.0
             for lag in range(_SHORTEST, _LONGEST + 1):
                 before, peak, after = scores[lag - 1], scores[lag], scores[lag + 1]

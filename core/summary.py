@@ -1,10 +1,10 @@
 """Each hop's summary: statistics of every feature set over the last 4 s of the utterance."""
 
 import numpy as np
-from numba import njit
 
 from .acoustics import MFCC_COUNT, PROSODY
 from .arrays import Array
+from .kernels import kernel
 from .timing import WINDOW_HOPS
 
 # A frame's descriptors are its MFCC, then its prosody.
@@ -32,7 +32,11 @@ def layout(graph_features: int, words: int, encoder_width: int) -> dict[str, sli
         "encoder": 2 * encoder_width,
     }
     ends = np.cumsum(list(widths.values())).tolist()
-    return {name: slice(end - width, end) for (name, width), end in zip(widths.items(), ends, strict=True) if width}
+    return {
+        name: slice(end - width, end)
+        for (name, width), end in zip(widths.items(), ends, strict=True)
+        if width
+    }
 
 
 def audible(descriptors: Array) -> Array:
@@ -56,7 +60,7 @@ class Summariser:
         return _summarise(graphs, descriptors, moments, self._codebook, self._scale, *state)
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _summarise(
     graphs: Array,
     descriptors: Array,

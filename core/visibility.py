@@ -1,17 +1,21 @@
-"""Natural and horizontal visibility graphs, in time proportional to the number of edges."""
+"""Natural and horizontal visibility graphs. Long series take time in proportion to their edges."""
 
 import numpy as np
-from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series
+from .kernels import kernel
 
 # A convex series links every pair of points, so edges, not points, are what must be limited.
 MAX_EDGES = 1 << 26
 # Points this close to collinear block the view, as they do in ts2vg.
 _TOLERANCE = 1e-14
+# Up to this length, what a point sees fits two 64-bit masks.
+_SHORT = 128
+_LAGS_AT_ONCE = 4
 
 
 def visibility_graph(series: ArrayLike, *, horizontal: bool = False) -> Array:
@@ -23,6 +27,8 @@ def visibility_graph(series: ArrayLike, *, horizontal: bool = False) -> Array:
     heights = checked_series(series)
     if horizontal:
         return _horizontal_edges(heights)
+    if len(heights) <= _SHORT:
+        return _short_natural_edges(heights)
     capacity = 6 * len(heights)
     while True:
         edges = np.empty((min(capacity, MAX_EDGES), 2), np.int32)
@@ -34,7 +40,7 @@ def visibility_graph(series: ArrayLike, *, horizontal: bool = False) -> Array:
         capacity *= 8
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _natural_edges(heights: Array, edges: Array) -> int:
     """Fill `edges` and return their count, or -1 if they do not fit.
 
@@ -72,7 +78,44 @@ def _natural_edges(heights: Array, edges: Array) -> int:
     return np.int64(count)
 
 
-@njit(nogil=True, cache=True)
+@kernel(error_model="numpy")
+def _short_natural_edges(heights: Array) -> Array:
+    """Test every pair, in loops that vectorise: for few points, that beats mispredicting a branch an edge."""
+    one, points, pad = np.uint64(1), np.uint64(len(heights)), np.uint64(_LAGS_AT_ONCE)
+    # NaN on either side is never seen, and spares the loops their remainders.
+    scratch = np.full((3, _SHORT + 2 * _LAGS_AT_ONCE), np.nan)
+    padded, tolerances, lowest_slopes = scratch[0], scratch[1], scratch[2]
+    largest = 0.0
+    for point in range(points):
+        padded[pad + point], lowest_slopes[point] = heights[point], np.inf
+        # Multiplying by 1 / lag is faster than dividing, but rounds by a share of the largest height.
+        largest = max(largest, abs(heights[point]))
+        tolerances[point] = _TOLERANCE * max(1.0, abs(heights[point]), largest / 8)
+    # Bit k of a point's masks is set if it sees the point k + 1 before.
+    masks = np.zeros((2, _SHORT + _LAGS_AT_ONCE), np.uint64)
+    for lag in range(one, points, pad):
+        mask, first_bit = masks[(lag - one) >> np.uint64(6)], one << ((lag - one) & np.uint64(63))
+        for earlier in range((points - lag + pad - one) // pad * pad):
+            point = earlier + lag
+            height, tolerance = padded[pad + point], tolerances[point]
+            lowest, bits = lowest_slopes[point], mask[point]
+            for k in range(_LAGS_AT_ONCE):
+                slope = (height - padded[pad + earlier - np.uint64(k)]) * (1 / (np.float64(lag) + k))
+                bits |= first_bit << np.uint64(k) if slope + tolerance < lowest else np.uint64(0)
+                lowest = slope if slope < lowest else lowest
+            lowest_slopes[point], mask[point] = lowest, bits
+    edges, edge = np.empty((len(heights) ** 2 // 2, 2), np.int32), np.uint64(0)
+    for later in range(len(heights)):
+        for word in range(2):
+            bits = masks[word, later]
+            while bits:
+                edges[edge, 0], edges[edge, 1] = later - 1 - 64 * word - np.int64(trailing_zeros(bits)), later
+                bits &= bits - one
+                edge += one
+    return edges[:edge].copy()
+
+
+@kernel()
 def _horizontal_edges(heights: Array) -> Array:
     edges = np.empty((2 * len(heights), 2), np.int32)
     exposed = np.empty(len(heights), np.int32)

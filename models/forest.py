@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
+from ..core.kernels import kernel
 from .bundle import damaged
 
 # Each array's type and number of dimensions. Splits are numbered so that children follow their parent; a
@@ -74,7 +74,7 @@ def _fault(arrays: Mapping[str, Array]) -> str | None:
     return None
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _vote(rows: Array, roots: Array, splits: Array, leaves: Array) -> Array:
     probabilities = np.zeros((len(rows), leaves.shape[1]))
     walking, reached = np.empty(len(roots) + 1, np.int32), np.empty(len(roots) + 1, np.int32)
