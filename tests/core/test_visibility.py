@@ -69,3 +69,11 @@ def test_refuses_a_graph_with_too_many_edges(monkeypatch):
     monkeypatch.setattr(visibility, "MAX_EDGES", 1_000)
     with pytest.raises(TonegraphError, match="shorter series"):
         visibility_graph(SERIES["convex"])
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 5, 64, 65, 66, 127, 128]), st.sampled_from([0, 1, 9]))
+def test_a_short_series_has_the_edges_that_it_has_within_a_long_one(seed, length, decimals):
+    steps = np.random.default_rng(seed).normal(size=200)
+    for series in (steps.round(decimals), steps.cumsum().round(decimals), np.arange(200.0) ** 2):
+        edges = visibility_graph(series)
+        assert visibility_graph(series[:length]).tolist() == edges[edges[:, 1] < length].tolist()
