@@ -27,17 +27,18 @@ RATE = 48_000
 CLIP_S = 3
 
 
-def cpu_seconds(function):
-    """The best of five runs of about 0.1 s each."""
-    timer = timeit.Timer(function, timer=time.process_time)
-    calls = 1
-    while timer.timeit(calls) < 0.05:
-        calls *= 3
-    return min(timer.repeat(5, calls)) / calls
+def stopwatch(function):
+    """A function that gives the CPU seconds of one call, from a run of at least 20 ms."""
+    timer, calls = timeit.Timer(function, timer=time.process_time), 1
+    while timer.timeit(calls) < 0.02:
+        calls *= 2
+    return lambda: timer.timeit(calls) / calls
 
 
 def compare(task, ours, peer, theirs):
-    own, other = cpu_seconds(ours), cpu_seconds(theirs)
+    """The best of nine runs, taken in turns so that a busy machine slows both sides."""
+    watches = stopwatch(ours), stopwatch(theirs)
+    own, other = np.min([[watch() for watch in watches] for _ in range(9)], axis=0)
     print(f"| {task} | {own * 1e6:,.1f} | {peer} | {other * 1e6:,.0f} | {other / own:,.1f}× |", flush=True)
 
 

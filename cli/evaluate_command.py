@@ -75,6 +75,10 @@ def evaluate(
     recipe, overrides = recipe and research.parse_recipe(recipe), research.parse_settings(settings)
     protocol = _checked_protocol(protocol, folds, test)
     listening_options = options.parse_speakers(speakers), options.parse_baseline(baseline)
+    if protocol is ProtocolChoice.motif and listening_options != ("auto", "auto"):
+        raise BadParameter(
+            "--speakers and --baseline set up a monitor, which the motif protocol does not use"
+        )
     _check_outputs(predictions, plots, overwrite, inputs=[data, test])
 
     from ..train.cross_validation import Plan, evaluate_recipe

@@ -105,7 +105,8 @@ def score_folds(
 def _fit_and_score(recipe: Recipe[Any], fold: Fold, run: Run, listening: Listening) -> list[Score]:
     bundle = fit(recipe, fold.training, run)
     clips = [example.clip for example in fold.test]
-    predictions = recipe.predict(bundle, fold.test, run)
+    # Cached features know nothing of speakers and baselines, so those options need a Monitor.
+    predictions = recipe.predict(bundle, fold.test, run) if listening == Listening() else None
     if predictions is not None:
         return [score_prediction(p, clip, bundle) for p, clip in zip(predictions, clips, strict=True)]
     monitor = Monitor(bundle, device=run.device)

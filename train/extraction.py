@@ -26,7 +26,8 @@ def extract_all(recipe: Recipe[Any], clips: Sequence[Clip], run: Run) -> tuple[l
     missing = [(key, clip) for clip, key in keys.items() if features[key] is None]
     if missing:
         recipe.prepare(run)
-        results = run_each(partial(_extract, recipe, run.device), missing, run.jobs, run.scheduler)
+        jobs = min(recipe.extraction_jobs(run), len(missing))
+        results = run_each(partial(_extract, recipe, run.device), missing, jobs, run.scheduler)
         for (key, clip), result in run.track(results, "Extracting features", len(missing)):
             if isinstance(result, TonegraphError):
                 problems.append(problem_with(clip, result))

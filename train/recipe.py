@@ -102,6 +102,10 @@ class Recipe(BaseRecipe[S], ABC):
     def prepare(self, run: Run) -> None:
         """Fetch or check what `extract` needs, so that its absence is one error and not one for each clip."""
 
+    def extraction_jobs(self, run: Run) -> int:
+        """How many processes may `extract` at once."""
+        return run.jobs
+
     def predict(
         self, bundle: Bundle, examples: Sequence[Example], run: Run
     ) -> Sequence[Prediction | None] | None:

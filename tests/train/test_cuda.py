@@ -7,6 +7,7 @@ from tonegraph.models.papers.deep_spectrum import deep_spectrum
 from tonegraph.models.papers.load import load_waveform_model
 from tonegraph.models.papers.torch_support import torch_device
 from tonegraph.train.recipe import Run
+from tonegraph.train.recipes.liu import Liu
 from tonegraph.train.training import Data, train
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -16,6 +17,12 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 def test_a_gpu_is_used_where_there_is_one(monkeypatch, choice, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert torch_device(choice).type == expected
+
+
+def test_few_processes_share_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    jobs = [Liu(Liu.Settings()).extraction_jobs(Run(device=device, jobs=8)) for device in ("auto", "cpu")]
+    assert jobs == [2, 8]
 
 
 def test_asking_for_a_gpu_that_is_not_there_is_one_line(tonegraph, corpus, monkeypatch):

@@ -112,6 +112,19 @@ def test_recordings_without_labels_give_shares_of_speech_time(
     assert [file.name for file in (tmp_path / "plots").iterdir()] == ["speech.png"]
 
 
+def test_a_monitor_hears_a_recipes_test_clips_when_its_options_are_given(
+    tonegraph, rows, listing, demo_clip, save_wav, tmp_path
+):
+    files = [demo_clip, save_wav(tmp_path / "silent.wav", np.zeros(16_000))]
+    other = listing([{"file": file, "speaker": "z", "emotion": "sad", "end": 3} for file in files], "z.csv")
+    command = ("evaluate", listing(rows), "--test", other, "--json")
+    without_speech = [
+        tonegraph(*command, *options, recipe="graph").json["confusion"][2][-1]
+        for options in ([], ["--speakers", "1"])
+    ]
+    assert without_speech == [0, 1]
+
+
 def test_users_text_stays_text(tonegraph, rows, listing, tmp_path):
     names = {"angry": "=cmd()", "calm": "$\\frac{$", "sad": "\x1b[2j[red]"}
     data = listing([row | {"emotion": names[row["emotion"]]} for row in rows])
@@ -142,6 +155,7 @@ def test_outputs_replace_nothing_unasked_and_never_the_data(tonegraph, rows, lis
         "--model default --recipe graph",
         "--model default --protocol loso",
         "--recipe magic",
+        "--recipe graph --protocol motif --speakers 1",
         "--recipe graph --set trees",
         "--recipe graph --protocol loso --folds 3",
         "--recipe graph --protocol loso --test other.csv",

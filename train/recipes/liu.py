@@ -74,6 +74,11 @@ class Liu(Recipe[Settings]):
                 )
             deep_spectrum.weights_file()
 
+    def extraction_jobs(self, run: Run) -> int:
+        """Each process would put its own VGG-16 on the GPU."""
+        on_gpu = "deep_spectrum" in self.settings.features and torch_device(run.device).type == "cuda"
+        return min(run.jobs, 2) if on_gpu else run.jobs
+
     def extract(self, clip: Clip, device: str) -> Features:
         samples = clip.audio()
         stream = SourceStream(self.settings, sources_of(self.settings.features), torch_device(device))
