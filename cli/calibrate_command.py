@@ -53,7 +53,9 @@ def _tell(message: str) -> None:
 def _read(file: Path) -> "Array":
     from ..stream.enrolment import speech_in
     from ..stream.profiles import read_recording
+    from ..stream.quick_start import import_numba_without_blas
 
+    import_numba_without_blas()
     return speech_in(read_recording(file))
 
 

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,14 +12,12 @@ from ..core.errors import TonegraphError
 from . import options
 from .native_stderr import native_stderr_hidden
 from .signals import finish_on_signal
+from .slow_start import slow_start_notice
 
 if TYPE_CHECKING:
     from ..core.arrays import Array
     from ..stream.live import Listener
     from ..stream.monitor import Monitor
-
-_SLOW_START_S = 3.0
-_SLOW_START = "not ready yet: loading the model, and on a first run compiling its kernels"
 
 Duration = Annotated[
     float | None,
@@ -72,22 +69,23 @@ def live(
 
 def warm_monitor(model: Path | None, device: str, say: Callable[[str], None]) -> "Monitor":
     """Load the model and compile the kernels before the microphone opens, and say so if it takes a while."""
-    notice = threading.Timer(_SLOW_START_S, say, [_SLOW_START])
-    notice.start()
-    # Numba's imports make a great many lasting objects. Scanning them slows the start, and later a hop.
-    gc.disable()
-    try:
+    with slow_start_notice(say):
         from ..stream.monitor import Monitor
+        from ..stream.quick_start import import_numba_without_blas
 
+        import_numba_without_blas()
         monitor = Monitor(model, device=device)
         monitor.warm_up()
-        return monitor
-    finally:
-        notice.cancel()
-        gc.freeze()
-        gc.enable()
-        # soxr complains at exit of any resampler that a frozen cycle still holds.
-        atexit.register(gc.unfreeze)
+    # Looking through all that was loaded would hold up a hop by 0.1 s.
+    gc.freeze()
+    atexit.register(_collect_everything)
+    return monitor
+
+
+def _collect_everything() -> None:
+    """soxr complains at exit of any resampler that a cycle, such as a traceback, still holds."""
+    gc.unfreeze()
+    gc.collect()
 
 
 def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:

@@ -27,7 +27,8 @@ class OscSender:
         except (OSError, UnicodeError):
             raise TonegraphError(f"cannot find the OSC host {host!r}; give its IP address") from None
         # Most OSC tools listen on IPv4 only.
-        family, _, _, _, self._address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        self._address: tuple[Any, ...] = address
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
 

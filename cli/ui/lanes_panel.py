@@ -72,7 +72,7 @@ def _visible_marks(session: Session, cells: int) -> dict[str, dict[int, Mark]]:
 
 def _timeline(marks: dict[int, Mark], cells: int, labels: list[str], letters: bool) -> Line:
     line = []
-    for key, run in groupby(map(marks.get, range(cells)), lambda mark: mark and (mark.emotion,)):
+    for key, run in groupby(map(marks.get, range(cells)), lambda mark: (mark.emotion,) if mark else None):
         text = "".join([_glyph(mark, letters) for mark in run])
         line.append((text, colour_of(key[0], labels) if key else TRACK))
     return line
