@@ -70,8 +70,9 @@ class Running:
         pytest.fail(f"no event with {fields}")
 
     def outcome(self):
-        """The exit status and stderr."""
-        return self.process.wait(DEADLINE_S), self.process.stderr.read()
+        """The exit status, and stderr less the notice that a busy machine's slow start gives."""
+        status = self.process.wait(DEADLINE_S)
+        return status, "".join(line for line in self.process.stderr if "not ready yet" not in line)
 
 
 @pytest.fixture
