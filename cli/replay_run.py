@@ -1,10 +1,11 @@
 """What `replay` and `demo` do once their options are read: check early, then go on past a bad file."""
 
 import hashlib
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,13 @@ from ..core.errors import TonegraphError
 from ..stream.batch import ModelChoice, SetupError, Task, replay_each
 from ..stream.discovery import find_inputs, is_log_file
 from ..stream.events import Event, Status, Utterance
-from ..stream.replay import ReplaySettings, source_name
+from ..stream.replay import STDIN, ReplaySettings, source_name
 from ..stream.results_folder import ResultsFolder
 from ..stream.writers.open import SINGLE_RECORDING, check_not_input, format_of
 from .options import parse_baseline
 from .outlets import Outlets
 from .signals import finish_on_signal
+from .slow_start import slow_start_notice
 
 
 class _Incomplete(Exception):
@@ -57,6 +59,7 @@ class ReplayRun:
     def __post_init__(self) -> None:
         self._stop = threading.Event()
         self._failures = 0
+        self._starting = ExitStack()
 
     def run(self, paths: Sequence[str], name: str | None = None) -> None:
         """Replay everything under `paths`. Exits with 1 if any input was bad, and 130 if interrupted."""
@@ -98,9 +101,11 @@ class ReplayRun:
     def _inputs(self, paths: Sequence[str]) -> Iterator[list[str]]:
         files, problems = find_inputs(paths, raw=self.settings.raw is not None)
         self._check(files)
-        with self.outlets:
+        with self.outlets, self._starting:
             for problem in problems:
                 self._fail(problem)
+            if sys.stderr.isatty() and STDIN not in files and self.jobs == 1 and self.scheduler is None:
+                self._starting.enter_context(slow_start_notice(self.outlets.note))
             yield files
         if self._failures:
             raise typer.Exit(1)
@@ -152,6 +157,7 @@ class ReplayRun:
                 raise _Incomplete from error
             if events is None:
                 break
+            self._starting.close()
             self.outlets.send(events)
             spoke = spoke or any(isinstance(event, Utterance) for event in events)
             last_status = next(

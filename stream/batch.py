@@ -4,7 +4,7 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -84,7 +84,7 @@ def replay_each(
             yield _unpacked(([], f"{task.name}: {result}") if isinstance(result, TonegraphError) else result)
 
 
-@cache
+@lru_cache(maxsize=4)
 def _load(choice: ModelChoice) -> "Monitor":
     import_numba_without_blas()
     from .monitor import Monitor
@@ -111,7 +111,7 @@ def _replay_whole(model: ModelChoice, settings: ReplaySettings, task: Task) -> t
     packed = []
     try:
         for events in Replay(partial(_ready, model, settings), settings).file(*task):
-            packed.append(msgspec.msgpack.encode(events))
+            packed.append(msgspec.json.encode(events))
     except SetupError:
         raise
     except TonegraphError as error:
@@ -121,7 +121,7 @@ def _replay_whole(model: ModelChoice, settings: ReplaySettings, task: Task) -> t
 
 def _unpacked(result: tuple[list[bytes], str | None]) -> Iterator[list[Event]]:
     packed, error = result
-    decoder = msgspec.msgpack.Decoder(list[Event])
+    decoder = msgspec.json.Decoder(list[Event])
     yield from map(decoder.decode, packed)
     if error is not None:
         raise TonegraphError(error)

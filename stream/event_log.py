@@ -10,6 +10,7 @@ from typing import IO
 import msgspec
 
 from ..core.errors import TonegraphError
+from ..core.timing import MAX_CHANNELS
 from .events import VERSION, Estimate, Event, Status
 
 MAX_EVENT_BYTES = 1 << 20
@@ -44,7 +45,7 @@ def decode_event(data: bytes | str) -> Event | None:
         raise TonegraphError(f"not a tonegraph event ({ascii(str(error))[1:-1][:120]})") from error
     _check_version(event.v)
     if not _in_range(event):
-        raise TonegraphError("an event has a time or a probability out of range")
+        raise TonegraphError("an event has a time, a probability or a channel out of range")
     return event
 
 
@@ -119,5 +120,8 @@ def _in_range(event: Event) -> bool:
         return all(0 <= time <= MAX_TIME_S for time in (event.time, event.dropped_s, event.duration_s or 0))
     if isinstance(event, Estimate):
         shares = (event.confidence or 0, *event.probabilities.values())
-        return 0 <= event.start <= event.end <= MAX_TIME_S and min(shares) >= 0 and max(shares) <= 1.001
+        timely = 0 <= event.start <= event.end <= MAX_TIME_S
+        return (
+            timely and min(shares) >= 0 and max(shares) <= 1.001 and 0 <= (event.channel or 0) <= MAX_CHANNELS
+        )
     return True

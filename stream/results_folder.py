@@ -45,7 +45,8 @@ class ResultsFolder:
         if folder.exists() and not folder.is_dir():
             raise TonegraphError(f"{folder} is a file: give --output-dir a folder")
         self._folder = folder
-        self._stems = _mirrored(roots, files)
+        # A mistyped path must not move the other inputs' results.
+        self._stems = _mirrored(*(list(filter(os.path.exists, paths)) for paths in (roots, files)))
         self._formats, self._rows, self._fingerprint = formats, rows, fingerprint
         self._inputs: dict[str, str] = {}
 
@@ -116,6 +117,8 @@ class ResultsFolder:
 
 def _mirrored(roots: Sequence[str], files: Sequence[str]) -> dict[str, Path]:
     """Each file's path below the roots' common folder. It keeps its extension only if names would clash."""
+    if not files:
+        return {}
     folders = [root if root.is_dir() else root.parent for root in map(_absolute, roots)]
     try:
         base = os.path.commonpath(folders)

@@ -50,6 +50,8 @@ def test_a_rerun_skips_what_is_finished_and_replaces_nothing(tonegraph, call, tm
     assert "1 written, 0 skipped" in tonegraph(*command).err
     assert sorted(path.name for path in (tmp_path / "out" / "may").iterdir()) == ["a.csv", "a.jsonl"]
 
+    assert "0 written, 1 skipped as finished, 1 failed" in tonegraph(*command, "typo/a.wav").err
+
     shutil.copy(call, "in/b.wav")
     again = tonegraph(*command, "--json")
     assert again.status == 0 and "1 written, 1 skipped" in again.err

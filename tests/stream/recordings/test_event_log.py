@@ -91,6 +91,7 @@ def test_what_is_not_a_log_is_refused(tmp_path, data, message):
         (b'"end":1.0', b'"end":1e999'),
         (b'"end":1.0', b'"end":NaN'),
         (b'"angry":0.8', b'"angry":80'),
+        (b'"channel":null', b'"channel":-3'),
         (b'"speaker":"S1"', b'"speaker":"\\ud800"'),
     ],
 )

@@ -3,16 +3,19 @@
 import csv
 import io
 import json
+import random
 import shutil
 import subprocess
 import sys
 import time
 
 import pytest
+import soundfile
 import zmq
 
 from tonegraph.stream import read_log
 from tonegraph.stream.events import encode
+from tonegraph.stream.writers.open import EXTENSIONS
 
 
 def test_a_log_plays_back_unchanged(tonegraph, log_path, events):
@@ -90,3 +93,40 @@ def test_a_log_loads_no_heavy_library(log_path, tmp_path, command):
     ).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "msgspec" in imported and not imported & {"av", "numba", "numpy", "onnxruntime", "torch"}
+
+
+ODD_VALUES = [
+    None,
+    0,
+    -1,
+    2,
+    1e-9,
+    9e8,
+    1e308,
+    10**30,
+    "",
+    "\0",
+    "\x1b[2J",
+    "x" * 5_000,
+    "..",
+    [],
+    {},
+    {"": 1e308},
+]
+
+
+def test_a_fuzzed_log_is_played_converted_and_reported_or_else_refused(tonegraph, log_path, sweep, tmp_path):
+    soundfile.write("a.wav", sweep(9, 16_000), 16_000)
+    outputs = [f"--output=b{extension}" for extension in EXTENSIONS.values()]
+    generator, statuses = random.Random(0), set()
+    for trial in range(36):
+        records = [json.loads(line) for line in log_path.read_bytes().splitlines()]
+        for record in generator.choices(records, k=1 + trial % 12):
+            record[generator.choice(sorted(record))] = generator.choice(ODD_VALUES)
+        (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+        audio = ["--audio", "a.wav"][: 2 * (trial % 2)]
+        for command in (["replay", *outputs], ["report", "--output=b.html", *audio]):
+            result = tonegraph(*command, "a.jsonl", "--overwrite")
+            assert "\x1b" not in result.out + result.err
+            statuses.add(result.status)
+    assert statuses == {0, 1}

@@ -22,7 +22,9 @@ import webvtt
 from praatio import textgrid
 from pyannote.database.util import load_rttm
 
+from tonegraph.cli import slow_start
 from tonegraph.stream import read_log
+from tonegraph.stream.batch import ModelChoice
 from tonegraph.stream.profiles import delete_profile, save_profile
 
 RATE = 16_000
@@ -273,3 +275,12 @@ def test_start_up_loads_no_library_that_replay_does_not_use(spawn, call):
     imported = {line.rpartition("|")[2].strip() for line in report.decode().splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"rich", "scipy.linalg", "sklearn", "sounddevice", "torch", "zmq"}
+
+
+def test_a_slow_start_is_explained_on_a_terminal(tonegraph, call, monkeypatch):
+    load = ModelChoice.load
+    monkeypatch.setattr(ModelChoice, "load", lambda choice: time.sleep(0.3) or load(choice))
+    monkeypatch.setattr(slow_start, "_PATIENCE_S", 0.0)
+    assert "compiling" not in tonegraph("replay", call, "--end", 1).err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "compiling" in tonegraph("replay", call, "--end", 1).err
