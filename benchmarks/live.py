@@ -24,6 +24,7 @@ import opensmile
 import soundfile
 import soxr
 import zmq
+from reporting import header, row
 
 from tonegraph.stream import Monitor
 from tonegraph.stream.decoder import read_audio
@@ -37,10 +38,6 @@ RATE = 48_000
 TONEGRAPH = [sys.executable, "-m", "tonegraph.cli"]
 CORE = max(os.sched_getaffinity(0))
 SETTLE_S = 2
-
-
-def row(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def continuous_speech(audio, model, seconds):
@@ -218,8 +215,7 @@ def main():
         sys.exit(virtual_mic.MISSING)
     os.sched_setaffinity(0, os.sched_getaffinity(0) - {CORE} or {CORE})
     speech = continuous_speech(arguments.audio, arguments.model, arguments.seconds)
-    row("What", "Measured", "Target")
-    row("---", "---", "---")
+    header("What", "Measured", "Target")
     with tempfile.TemporaryDirectory() as folder, virtual_mic.VirtualMic() as mic:
         bench = Bench(mic, Path(folder), arguments.model)
         start_up(bench)
