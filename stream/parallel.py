@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -37,7 +38,7 @@ def run_each(
     jobs: int = 1,
     scheduler: str | None = None,
     stop: threading.Event | None = None,
-) -> Iterator[tuple[Item, Result | TonegraphError]]:
+) -> Generator[tuple[Item, Result | TonegraphError], None, None]:
     """Yield each item with its result, in order. A bad item yields its error, and the rest go on.
 
     `function` and the items must pickle, and paths in them should be absolute. `jobs=0` uses every core.
@@ -87,14 +88,32 @@ def _local_pool(jobs: int) -> Iterator[_Pool]:
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     executor = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(lifeline,))
+
+    def submit(*call: Any) -> Any:
+        with _interrupts_held():
+            return executor.submit(*call)
+
     try:
-        yield _Pool(lambda: workers, executor.submit, lambda future: future.result(_POLL_S))
+        yield _Pool(lambda: workers, submit, lambda future: future.result(_POLL_S))
     except BrokenExecutor as error:
         raise TonegraphError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
     finally:
         held.close()
         executor.shutdown(cancel_futures=True)
         lifeline.close()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started now inherits the mask, so Ctrl-C cannot catch it mid-import. Windows has no mask."""
+    if sys.platform == "win32":
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 def _start_worker(lifeline: Any) -> None:

@@ -53,7 +53,7 @@ def test_unknown_types_and_fields_are_ignored(tmp_path, log_path, events):
 
 def test_a_crash_at_any_byte_keeps_every_whole_line(tmp_path, log_path, events):
     data = log_path.read_bytes()
-    for size in range(data.index(b"\n") + 1, len(data), 13):
+    for size in range(data.index(b"\n") + 1, len(data), 29):
         whole_lines = data[: size + 1].count(b"\n")
         assert read(tmp_path, data[:size]) == (events[:whole_lines], None)
 

@@ -97,6 +97,7 @@ def test_a_log_loads_no_heavy_library(log_path, tmp_path, command):
 
 ODD_VALUES = [
     None,
+    True,
     0,
     -1,
     2,
@@ -122,7 +123,10 @@ def test_a_fuzzed_log_is_played_converted_and_reported_or_else_refused(tonegraph
     for trial in range(36):
         records = [json.loads(line) for line in log_path.read_bytes().splitlines()]
         for record in generator.choices(records, k=1 + trial % 12):
-            record[generator.choice(sorted(record))] = generator.choice(ODD_VALUES)
+            key = generator.choice(sorted(record))
+            # A value of the right type gets past the parser, to the code behind it.
+            alike = [value for value in ODD_VALUES if type(value) is type(record[key])]
+            record[key] = generator.choice(alike if trial % 5 and record[key] is not None else ODD_VALUES)
         (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
         audio = ["--audio", "a.wav"][: 2 * (trial % 2)]
         for command in (["replay", *outputs], ["report", "--output=b.html", *audio]):

@@ -1,7 +1,9 @@
 import os
+import signal
 import socket
 import threading
 import time
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -54,3 +56,10 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(TonegraphError, match="no Dask scheduler"):
             list(run_each(abs, [1], scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}"))
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="needs signal masks")
+def test_ctrl_c_cannot_reach_a_worker_even_as_it_starts():
+    blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK)
+    assert all(signal.SIGINT in mask for _, mask in run_each(blocked, [[], []], jobs=2))
+    assert signal.SIGINT not in blocked([])
