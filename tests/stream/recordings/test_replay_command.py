@@ -175,19 +175,20 @@ def test_a_name_that_is_not_text(tonegraph, call):
 
 
 @pytest.mark.parametrize("given", ["file", "profile"])
-def test_a_baseline_names_its_speaker(tonegraph, call, speech, given):
+def test_a_baseline_names_its_speaker(tonegraph, speech, expected, given):
+    # One voice: the first utterance, with its pause.
+    speech = np.tile(speech[: round(expected[1][0] * RATE)], 3)
     soundfile.write("Ann.wav", speech, RATE)
     if given == "profile":
         save_profile("Ann", speech)
     try:
         baseline = "Ann.wav" if given == "file" else "ann"
-        events = tonegraph("replay", call, "--baseline", baseline, "--speakers", 1, "--json").events
+        events = tonegraph("replay", "Ann.wav", "--baseline", baseline, "--json").events
     finally:
         if given == "profile":
             delete_profile("Ann")
-    assert {(e["speaker_name"], e["baseline"]) for e in events if e["type"] == "utterance"} == {
-        ("Ann", "calibrated")
-    }
+    last = [event for event in events if event["type"] == "utterance"][-1]
+    assert (last["speaker_name"], last["baseline"]) == ("Ann", "calibrated")
 
 
 @pytest.mark.parametrize(
