@@ -14,10 +14,10 @@ _PLOTS = ("confusion.png", "ablations.png", "tsne.png", "speech.png")
 
 
 class ProtocolChoice(StrEnum):
-    loso = "loso"
-    speaker_folds = "speaker-folds"
-    split = "split"
-    motif = "motif"
+    LOSO = "loso"
+    SPEAKER_FOLDS = "speaker-folds"
+    SPLIT = "split"
+    MOTIF = "motif"
 
 
 def evaluate(
@@ -75,7 +75,7 @@ def evaluate(
     recipe, overrides = recipe and research.parse_recipe(recipe), research.parse_settings(settings)
     protocol = _checked_protocol(protocol, folds, test)
     listening_options = options.parse_speakers(speakers), options.parse_baseline(baseline)
-    if protocol is ProtocolChoice.motif and listening_options != ("auto", "auto"):
+    if protocol is ProtocolChoice.MOTIF and listening_options != ("auto", "auto"):
         raise BadParameter(
             "--speakers and --baseline set up a monitor, which the motif protocol does not use"
         )
@@ -115,11 +115,11 @@ def evaluate(
 def _checked_protocol(
     protocol: ProtocolChoice | None, folds: int | None, test: Path | None
 ) -> ProtocolChoice:
-    implied = ProtocolChoice.split if test else ProtocolChoice.speaker_folds if folds else ProtocolChoice.loso
+    implied = ProtocolChoice.SPLIT if test else ProtocolChoice.SPEAKER_FOLDS if folds else ProtocolChoice.LOSO
     protocol = protocol or implied
-    if folds and protocol is not ProtocolChoice.speaker_folds:
+    if folds and protocol is not ProtocolChoice.SPEAKER_FOLDS:
         raise BadParameter("--folds goes with --protocol speaker-folds")
-    if test and protocol not in (ProtocolChoice.split, ProtocolChoice.motif):
+    if test and protocol not in (ProtocolChoice.SPLIT, ProtocolChoice.MOTIF):
         raise BadParameter(f"--test replaces the folds of {protocol}: omit --protocol")
     return protocol
 

@@ -69,6 +69,7 @@ def _link(windows: Array, ring: Array, nodes: int) -> tuple[Array, Array]:
             for i in range(size):
                 product += unit[i] * other[i]
             if product != 0:
-                edges[count, 0], edges[count, 1], weights[count] = earlier, node, min(abs(product), 1.0)
+                edges[count, 0], edges[count, 1] = earlier, node
+                weights[count] = np.minimum(abs(product), 1.0)
                 count += 1
     return edges[:count], weights[:count]

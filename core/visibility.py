@@ -75,7 +75,7 @@ def _natural_edges(heights: Array, edges: Array) -> int:
                 low += one
             seen = np.uint64(edges[low, 0])
         starts[point + one] = count
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @kernel(error_model="numpy")
@@ -109,7 +109,8 @@ def _short_natural_edges(heights: Array) -> Array:
         for word in range(2):
             bits = masks[word, later]
             while bits:
-                edges[edge, 0], edges[edge, 1] = later - 1 - 64 * word - np.int64(trailing_zeros(bits)), later
+                bit = np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+                edges[edge, 0], edges[edge, 1] = later - 1 - 64 * word - bit, later
                 bits &= bits - one
                 edge += one
     return edges[:edge].copy()

@@ -29,7 +29,7 @@ def _rows(evaluation: Evaluation, targets: list[str]) -> Iterator[list[object]]:
     labels = evaluation.labels
     for clip, score in evaluation.scores.items():
         values = among(score.probabilities, labels)
-        verdict = [None] * (1 + len(labels)) if values is None else [labels[values.argmax()], *values]
+        verdict = [None] * (1 + len(labels)) if values is None else [labels[int(values.argmax())], *values]
         described = [clip.speaker, *([clip.label, *verdict] if labels else [])]
         # A motif stands for many files.
         file = None if evaluation.summary.protocol == "motif" else str(clip.path)

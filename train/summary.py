@@ -122,7 +122,7 @@ def _add_classification(
     for model in sorted({name for score in scores.values() for name in score.models}):
         summary.models[model] = round(metrics.uar(_confusion(scores, labels, model)), 2)
     verdicts = [
-        (values.max(), labels[values.argmax()] == clip.label)
+        (values.max(), labels[int(values.argmax())] == clip.label)
         for clip, score in scores.items()
         if clip.label in labels and (values := among(score.probabilities, labels)) is not None
     ]
