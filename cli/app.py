@@ -1,6 +1,5 @@
 """The `tonegraph` command. Command modules import heavy libraries only when they run, so --help is quick."""
 
-import atexit
 import gc
 import os
 import sys
@@ -38,9 +37,13 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many lasting objects, which each full collection would spend 0.1 s looking through.
     gc.set_threshold(50_000, 20, 100)
-    atexit.register(gc.freeze)
     try:
         app()
+    except SystemExit as stop:
+        # Spares the collection at exit, unless a traceback still holds resamplers that need it.
+        if not stop.code:
+            gc.freeze()
+        raise
     except (TonegraphError, OSError) as error:
         print(f"tonegraph: {error}", file=sys.stderr)
         sys.exit(1)

@@ -21,6 +21,8 @@ class EncoderShape(msgspec.Struct, frozen=True):
     full_rate_layers: Annotated[int, msgspec.Meta(ge=1, le=32)] = 1
     # The last `taps` layers are the output.
     taps: Annotated[int, msgspec.Meta(ge=1, le=32)] = 2
+    # Whether a finished utterance is encoded once more, with attention over all of it.
+    rehears: bool = False
 
     def frames_per_hop(self, layer: int) -> int:
         """How many frames of a hop one layer sees."""

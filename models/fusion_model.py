@@ -41,7 +41,9 @@ class FusionModel:
         self.arrays = arrays = bundle.arrays("features.safetensors")
         _check_arrays(bundle, self.settings, arrays)
         self.scaler = Scaler(arrays)
-        self.forest = Forest(bundle.arrays("forest.safetensors")) if "forest.safetensors" in bundle.files else None
+        self.forest = (
+            Forest(bundle.arrays("forest.safetensors")) if "forest.safetensors" in bundle.files else None
+        )
         self.forest_columns = forest_columns(summary_layout(self.settings, arrays), self.scaler.width)
         self.gnn = open_step(bundle, "gnn", device) if self.settings.network else None
         self.encoder_width = self.settings.encoder.output_width if self.settings.encoder else 0
@@ -53,7 +55,9 @@ class Judge:
 
     def __init__(self, model: FusionModel) -> None:
         self._model = model
-        self._summariser = Summariser(model.arrays["codebook"], model.arrays["word_scale"], model.encoder_width)
+        self._summariser = Summariser(
+            model.arrays["codebook"], model.arrays["word_scale"], model.encoder_width
+        )
         network = model.settings.network
         self._state = np.zeros((len(network.vertices), 1, network.width) if network else 0, np.float32)
         self._hops = 0
@@ -67,7 +71,9 @@ class Judge:
         model, count = self._model, len(summaries)
         changes = [hop for hop in range(count) if hop == 0 or contexts[hop] is not contexts[hop - 1]]
         spans = zip(changes, [*changes[1:], count], strict=True)
-        rows = np.concatenate([model.scaler.rows(summaries[a:b], self._hops + a, contexts[a]) for a, b in spans])
+        rows = np.concatenate(
+            [model.scaler.rows(summaries[a:b], self._hops + a, contexts[a]) for a, b in spans]
+        )
         self._hops += count
         (forest_weight, gnn_weight), bias = model.arrays["blend"], model.arrays["bias"]
         own: dict[str, Array] = {}

@@ -39,7 +39,9 @@ class Scaler:
         rows = np.zeros((len(standard), self.width), np.float32)
         np.subtract(standard, context.offset, out=rows[:, : len(self.mean)])
         familiarity = context.utterances / (context.utterances + 4)
-        rows[:, len(self.mean) : -CONDITIONS] = (context.motif - self._motif_mean) * self._motif_scale * familiarity
+        rows[:, len(self.mean) : -CONDITIONS] = (
+            (context.motif - self._motif_mean) * self._motif_scale * familiarity
+        )
         rows[:, -3] = np.minimum(np.arange(hops_before + 1, hops_before + 1 + len(rows)) / WINDOW_HOPS, 1)
         rows[:, -2:] = context.trust, familiarity
         return np.minimum(np.maximum(rows, -_LIMIT, out=rows), _LIMIT, out=rows)

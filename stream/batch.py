@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .monitor import Monitor
 
 _loading = threading.Lock()
+# Files that share a GPU's batches, unless --jobs asks for more.
+_GPU_FILES = 8
 
 
 class SetupError(TonegraphError):
@@ -69,6 +71,8 @@ def replay_each(
 ) -> Generator[Iterator[list[Event]], None, None]:
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
     has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
+    shares_gpu = model.device == "cuda" and scheduler is None and not realtime
+    jobs = max(jobs, _GPU_FILES) if shares_gpu else jobs
     if has_pipe or not tasks or (scheduler is None and (jobs == 1 or len(tasks) == 1)):
         replay = Replay(partial(_ready, model, settings, realtime), settings, realtime, stop)
         yield from (replay.file(*task) for task in tasks if not stop.is_set())
@@ -76,7 +80,8 @@ def replay_each(
     from .parallel import run_each
 
     sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
-    results = run_each(partial(_replay_whole, model.pinned(), settings), sent, jobs, scheduler, stop)
+    replay_whole = partial(_replay_whole, model.pinned(), settings, stop if shares_gpu else None)
+    results = run_each(replay_whole, sent, jobs, scheduler, stop, threads=shares_gpu)
     with closing(results):
         for task, result in results:
             if isinstance(result, SetupError):
@@ -106,12 +111,16 @@ def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool = False) -> 
     return monitor
 
 
-def _replay_whole(model: ModelChoice, settings: ReplaySettings, task: Task) -> tuple[list[bytes], str | None]:
+def _replay_whole(
+    model: ModelChoice, settings: ReplaySettings, stop: threading.Event | None, task: Task
+) -> tuple[list[bytes], str | None]:
     """Runs on a worker: the packed batches of one file, and the error that ended them, if any."""
     packed = []
     try:
         for events in Replay(partial(_ready, model, settings), settings).file(*task):
             packed.append(msgspec.json.encode(events))
+            if stop and stop.is_set():
+                break
     except SetupError:
         raise
     except TonegraphError as error:

@@ -59,21 +59,27 @@ class Channel:
         for index, voice in enumerate(hops.voices):
             earlier_hops = self._tracker.hear(voice)
             if earlier_hops is not None:
-                findings += self._update(hops.hops(first, index), numbers[first:index], speakers, lead - first)
+                findings += self._update(
+                    hops.hops(first, index), numbers[first:index], speakers, lead - first
+                )
                 findings.append(self._change_speaker(earlier_hops, (numbers[index] + 1) * HOP))
                 first, speakers = index, []
             speakers.append(self._tracker.guess())
         rest = hops.hops(first) if first else hops
         return findings + self._update(rest, numbers[first:], speakers, lead - first)
 
-    def _update(self, hops: Described, numbers: list[int], speakers: list[Speaker], lead: int) -> list[Finding]:
+    def _update(
+        self, hops: Described, numbers: list[int], speakers: list[Speaker], lead: int
+    ) -> list[Finding]:
         if not numbers:
             return []
         assert self._hearing
         predictions = self._hearing.hear(hops, speakers)
         self._recent.append(hops)
         findings = []
-        for index, (number, speaker, prediction) in enumerate(zip(numbers, speakers, predictions, strict=True)):
+        for index, (number, speaker, prediction) in enumerate(
+            zip(numbers, speakers, predictions, strict=True)
+        ):
             self._hop_numbers.append(number)
             if index < lead:
                 continue
@@ -97,7 +103,9 @@ class Channel:
         prediction, measures, summary, count = self._hearing.conclude(hops)
         speaker, shares = self._tracker.settle(hops), prediction.probabilities
         sure = len(shares) and shares.max() >= self._engine.uncertain_below
-        finding = self._finding(at, self._start, end, speaker, prediction, int(shares.argmax()) if sure else None)
+        finding = self._finding(
+            at, self._start, end, speaker, prediction, int(shares.argmax()) if sure else None
+        )
         speaker.remember(measures, summary, shares, count)
         moments = speaker.motif.moments()
         finding.ending = Ending(measures, moments, speaker.motif.count, speaker.baseline_distance(moments))
@@ -108,4 +116,6 @@ class Channel:
     def _finding(
         self, at: int, start: int, end: int, speaker: Speaker, prediction: Prediction, label: int | None
     ) -> Finding:
-        return Finding(at, start, end, self._number, speaker, speaker.name, speaker.baseline_kind, prediction, label)
+        return Finding(
+            at, start, end, self._number, speaker, speaker.name, speaker.baseline_kind, prediction, label
+        )

@@ -17,6 +17,7 @@ class Described(NamedTuple):
     pitch: Array
     loudness: Array
     descriptors: Array
+    mel: Array
     moments: Array
     voices: Array
 
@@ -47,4 +48,4 @@ class RunDescriber:
             voices = self._voice.push(frames.mel)[1]
         descriptors = np.concatenate((frames.mfcc, frames.prosody), 2)
         samples = np.ascontiguousarray(hops[:, CONTEXT:])
-        return Described(samples, frames.pitch, frames.loudness, descriptors, moments, voices)
+        return Described(samples, frames.pitch, frames.loudness, descriptors, frames.mel, moments, voices)

@@ -48,7 +48,9 @@ class Engine:
         """Files that match their checksums may still not fit each other, which only running them shows."""
         try:
             if self.encoder:
-                outputs = EncoderStream(self.encoder).push(np.zeros((1, FRAMES_PER_HOP, MEL_BANDS), np.float32))
+                outputs = EncoderStream(self.encoder).push(
+                    np.zeros((1, FRAMES_PER_HOP, MEL_BANDS), np.float32)
+                )
                 if [output.shape for output in outputs] != [(1, 2 * model.encoder_width), (1, VOICE_WIDTH)]:
                     raise ValueError("the encoder's output has the wrong size")
             (trial,) = Judge(model).predict(model.stranger.offset[None], [model.stranger])

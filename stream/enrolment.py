@@ -13,6 +13,7 @@ from .engine import Engine
 from .hearing import Hearing
 from .speaker import Speaker
 from .speech import find_speech
+from .voiceprint import directions
 
 CALIBRATION_S = 10
 MIN_BASELINE_S = 1
@@ -34,7 +35,7 @@ class Enrolment(NamedTuple):
         speaker = Speaker(engine, learns=False)
         speaker.calibrate(self.name, self.calm)
         for total, hops in self.voices:
-            speaker.voiceprint.add(total, hops)
+            speaker.voiceprint.add(directions(total, hops), hops)
         return speaker
 
 
@@ -57,14 +58,18 @@ def enrol(engine: Engine, name: str | None, samples: Array) -> Enrolment:
             enrolment.calm.append((conclusion.measures, conclusion.summary, len(hops)))
             enrolment.voices.append((described.voices.sum(0), len(hops)))
     if sum(hops for _, hops in enrolment.voices) * HOP < MIN_BASELINE_S * RATE:
-        raise TonegraphError(f"the baseline {name} has too little speech: give about ten seconds of calm speech")
+        raise TonegraphError(
+            f"the baseline {name} has too little speech: give about ten seconds of calm speech"
+        )
     return enrolment
 
 
 class Calibration:
     """Collects utterances until one speaker has said ten seconds, and makes those that speaker's baseline."""
 
-    def __init__(self, engine: Engine, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker) -> None:
+    def __init__(
+        self, engine: Engine, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
+    ) -> None:
         self._engine, self._name, self._on_done, self._on_progress = engine, name, on_done, on_progress
         self._speech: dict[Speaker, list[Array]] = {}
         self.done = False

@@ -12,7 +12,9 @@ from .findings import Notice
 SILENCE_DB = -120.0
 _NO_SIGNAL_HOPS = 10
 _CLIPPED_SAMPLES = 8
-_HINT = "the input is digital silence: check that it is not muted, and that this program may use the microphone"
+_HINT = (
+    "the input is digital silence: check that it is not muted, and that this program may use the microphone"
+)
 
 
 class Health:

@@ -8,7 +8,8 @@ from ..core.arrays import Array
 from ..core.graph_stream import GraphStream
 from ..core.measures import MEASURES
 from ..core.timing import WINDOW_HOPS
-from ..models.fusion_model import Judge
+from ..models.fusion_model import FusionModel, Judge
+from ..models.inputs import SpeakerContext
 from ..models.interface import Listener, Prediction
 from .describer import Described
 from .engine import Engine
@@ -35,6 +36,7 @@ class Hearing:
         self._predictions: list[Prediction] = []
         self._measures: list[Array] = []
         self._summaries: list[Array] = []
+        self._to_rehear: list[tuple[Array, Array, Array, SpeakerContext]] = []
 
     def hear(self, hops: Described, speakers: list[Speaker]) -> list[Prediction]:
         """A prediction for each of the next hops, given who seems to be speaking in it."""
@@ -43,7 +45,10 @@ class Hearing:
         if self._judge:
             summaries = self._judge.summarise(graphs, hops.descriptors, hops.moments)
             self._summaries.extend(summaries)
-            predictions = self._judge.predict(summaries, [speaker.context for speaker in speakers])
+            contexts = [speaker.context for speaker in speakers]
+            predictions = self._judge.predict(summaries, contexts)
+            if self._engine.encoder and self._engine.encoder.shape.rehears:
+                self._to_rehear += zip(graphs, hops.descriptors, hops.mel, contexts, strict=True)
         else:
             if self._listener is None:
                 assert self._engine.waveform
@@ -59,11 +64,29 @@ class Hearing:
         span = concluding_hops(hops)
         if self._listener and whole:
             prediction = self._listener.finish()
+        elif self._to_rehear:
+            prediction = self._rehear(hops)
         else:
             prediction = mean_prediction(self._predictions[span])
         measures = self._graphs.measures() if whole and hops > WINDOW_HOPS else self._measures[hops - 1]
         summary = _average(self._summaries[span], None) if self._summaries else None
         return Conclusion(prediction, measures, summary, hops)
+
+    def _rehear(self, hops: int) -> Prediction:
+        assert self._engine.fusion and self._engine.encoder
+        *columns, contexts = zip(*self._to_rehear[:hops], strict=True)
+        graphs, descriptors, mel = map(np.array, columns)
+        return judge_whole(
+            self._engine.fusion, (graphs, descriptors, self._engine.encoder.rehear(mel)), contexts[-1]
+        )
+
+
+def judge_whole(
+    model: FusionModel, inputs: tuple[Array, Array, Array], context: SpeakerContext
+) -> Prediction:
+    """The result for an utterance's graph features, descriptors and encoder moments."""
+    judge, hops = Judge(model), len(inputs[0])
+    return mean_prediction(judge.predict(judge.summarise(*inputs), [context] * hops)[concluding_hops(hops)])
 
 
 def concluding_hops(hops: int) -> slice:

@@ -22,10 +22,11 @@ from .events import Event, ModelIdentity
 from .hearing import Hearing
 from .profiles import Voice, load_voice
 from .reporter import Reporter
+from .roster import MAX_SPEAKERS
 from .samples import Intake
 from .session import Stream
 from .speaker import Speaker
-from .tracker import MAX_SPEAKERS, Tracker
+from .tracker import Tracker
 
 if TYPE_CHECKING:
     from .replay import AnalyseOptions
@@ -93,9 +94,13 @@ class Monitor:
         session = f"s{uuid.uuid4().hex[:11]}" if session is None else str(session)
         reporter = Reporter(engine, self.identity, session, source, start_s)
         constants = {"device": self.device, "duration_s": duration_s}
-        return Stream(engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants)
+        return Stream(
+            engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants
+        )
 
-    def analyse(self, audio: str | os.PathLike[str] | Array, **options: "Unpack[AnalyseOptions]") -> Iterator[Event]:
+    def analyse(
+        self, audio: str | os.PathLike[str] | Array, **options: "Unpack[AnalyseOptions]"
+    ) -> Iterator[Event]:
         """The events of a file or an array, as fast as they come. See `stream.replay.analyse`."""
         from .replay import analyse
 
@@ -117,7 +122,9 @@ class Monitor:
         stream.push(np.zeros((HOP, 2), np.float32))
         hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
         hearing = Hearing(self._engine)
-        hearing.hear(self._engine.describer(voices=True).push(hops, 0), [Speaker(self._engine, learns=False)] * 2)
+        hearing.hear(
+            self._engine.describer(voices=True).push(hops, 0), [Speaker(self._engine, learns=False)] * 2
+        )
 
     def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
         return enrol(self._engine, name, np.frombuffer(speech, np.float32))
@@ -127,7 +134,9 @@ def _speaker_count(speakers: int | str) -> int | None:
     if speakers == "auto":
         return None
     if not str(speakers).isdecimal() or not 1 <= int(speakers) <= MAX_SPEAKERS:
-        raise TonegraphError(f"cannot track {speakers!r} speakers: give auto, or a number from 1 to {MAX_SPEAKERS}")
+        raise TonegraphError(
+            f"cannot track {speakers!r} speakers: give auto, or a number from 1 to {MAX_SPEAKERS}"
+        )
     return int(speakers)
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -38,17 +38,21 @@ def run_each(
     jobs: int = 1,
     scheduler: str | None = None,
     stop: threading.Event | None = None,
+    *,
+    threads: bool = False,
 ) -> Generator[tuple[Item, Result | TonegraphError], None, None]:
     """Yield each item with its result, in order. A bad item yields its error, and the rest go on.
 
     `function` and the items must pickle, and paths in them should be absolute. `jobs=0` uses every core.
-    Setting `stop`, or closing the iterator, abandons the work in progress.
+    Setting `stop`, or closing the iterator, abandons the work in progress. With `threads`, the jobs
+    share this process, and `function` must itself heed `stop`.
     """
     stop = stop or threading.Event()
     if scheduler is None and jobs == 1:
         yield from ((item, _attempt(function, item)) for item in items if not stop.is_set())
         return
-    with _local_pool(jobs) if scheduler is None else _dask_pool(scheduler) as pool:
+    local = _thread_pool if threads else _local_pool
+    with local(jobs) if scheduler is None else _dask_pool(scheduler) as pool:
         submitted = ((item, pool.submit(_attempt, function, item)) for item in items)
         for item, future in _running_ahead(submitted, lambda: _AHEAD * max(1, pool.workers())):
             while not stop.is_set():
@@ -79,6 +83,15 @@ def _running_ahead(items: Iterable[Item], count: Callable[[], int]) -> Iterator[
             yield taken.popleft()
     while taken:
         yield taken.popleft()
+
+
+@contextmanager
+def _thread_pool(jobs: int) -> Iterator[_Pool]:
+    executor = ThreadPoolExecutor(jobs)
+    try:
+        yield _Pool(lambda: jobs, executor.submit, lambda future: future.result(_POLL_S))
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -14,7 +14,9 @@ from .findings import Ending, Finding
 class Reporter:
     """One session's numbering. Times count from `start_s`."""
 
-    def __init__(self, engine: Engine, model: ModelIdentity, session: str, source: str, start_s: float) -> None:
+    def __init__(
+        self, engine: Engine, model: ModelIdentity, session: str, source: str, start_s: float
+    ) -> None:
         self._labels, self._targets = engine.labels, engine.targets
         self._model, self._session, self._source, self._start_s = model, session, source, start_s
         self._counts: Counter[str] = Counter()
@@ -27,7 +29,9 @@ class Reporter:
     def status(self, state: str, sample: int, **fields: Any) -> Status:
         """The next status event."""
         time, labels = self.seconds(sample), list(self._labels)
-        return Status(**self._header("status"), state=state, time=time, model=self._model, labels=labels, **fields)
+        return Status(
+            **self._header("status"), state=state, time=time, model=self._model, labels=labels, **fields
+        )
 
     def report(self, finding: Finding) -> list[Event]:
         """An update; or an utterance and its speaker's motif."""
@@ -41,7 +45,11 @@ class Reporter:
             own = _named(self._labels, values)
             models[name] = ModelVerdict(max(own, key=own.__getitem__, default=None), own)
         emotion = UNCERTAIN if finding.label is None else self._labels[finding.label]
-        who: dict[str, Any] = {"speaker": speaker.id, "speaker_name": finding.name, "channel": finding.channel}
+        who: dict[str, Any] = {
+            "speaker": speaker.id,
+            "speaker_name": finding.name,
+            "channel": finding.channel,
+        }
         estimate = who | {
             "start": self.seconds(finding.start),
             "end": self.seconds(finding.end),
@@ -57,13 +65,23 @@ class Reporter:
             return [Update(**self._header("update"), **estimate)]
         del self._open_utterances[finding.channel]
         features = _named(MEASURES, finding.ending.measures)
-        return [Utterance(**self._header("utterance"), **estimate, features=features), self._motif(finding.ending, who)]
+        return [
+            Utterance(**self._header("utterance"), **estimate, features=features),
+            self._motif(finding.ending, who),
+        ]
 
     def _motif(self, ending: Ending, who: dict[str, Any]) -> Motif:
-        moments = {name: Moments(*row) for name, row in zip(MEASURES, ending.moments.T.round(6).tolist(), strict=True)}
+        moments = {
+            name: Moments(*row)
+            for name, row in zip(MEASURES, ending.moments.T.round(6).tolist(), strict=True)
+        }
         distance = ending.baseline_distance and round(ending.baseline_distance, 3)
         return Motif(
-            **self._header("motif"), **who, utterances=ending.utterances, moments=moments, baseline_distance=distance
+            **self._header("motif"),
+            **who,
+            utterances=ending.utterances,
+            moments=moments,
+            baseline_distance=distance,
         )
 
     def _header(self, kind: str) -> dict[str, Any]:

@@ -37,10 +37,18 @@ class Intake:
         if encoding not in _ENCODINGS:
             raise TonegraphError(f"there is no encoding {encoding!r}: choose from {', '.join(_ENCODINGS)}")
         if channel is not None and split:
-            raise TonegraphError("a channel cannot be both picked and split: use --channel or --split-channels")
+            raise TonegraphError(
+                "a channel cannot be both picked and split: use --channel or --split-channels"
+            )
         if channel is not None and not 1 <= channel <= channels:
             raise TonegraphError(f"there is no channel {channel}: the input has {channels}, counted from 1")
-        self.rate, self.channels, self.encoding, self.channel, self.split = rate, channels, encoding, channel, split
+        self.rate, self.channels, self.encoding, self.channel, self.split = (
+            rate,
+            channels,
+            encoding,
+            channel,
+            split,
+        )
         self.outputs = channels if split else 1
         self._mixer = ChannelMixer()
         self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, self.outputs)
@@ -57,9 +65,13 @@ class Intake:
         frames = np.asarray(samples)
         if frames.ndim == 1 and (self.channels == 1 or not len(frames)):
             frames = frames.reshape(-1, self.channels)
-        mixable = frames.ndim == 2 and 0 < frames.shape[1] <= MAX_CHANNELS and not (self.split or self.channel)
+        mixable = (
+            frames.ndim == 2 and 0 < frames.shape[1] <= MAX_CHANNELS and not (self.split or self.channel)
+        )
         if not mixable and frames.shape[1:] != (self.channels,):
-            raise TonegraphError(f"samples of shape {frames.shape} are not (frames, {self.channels}): reshape them")
+            raise TonegraphError(
+                f"samples of shape {frames.shape} are not (frames, {self.channels}): reshape them"
+            )
         if frames.dtype.kind != "f" and frames.dtype.str[1:] not in ("i2", "i4", "u1"):
             raise TonegraphError(f"samples of type {frames.dtype} are not audio: give floats, int16 or int32")
         return _MULAW[frames] if self.encoding == "mulaw" and frames.dtype == np.uint8 else frames
@@ -69,7 +81,9 @@ class Intake:
         if self.channel:
             frames = frames[:, self.channel - 1 : self.channel]
         if frames.dtype.kind == "f":
-            frames = np.where(np.abs(frames) <= np.float32(_LARGEST), frames, 0).astype(np.float32, "C", copy=False)
+            frames = np.where(np.abs(frames) <= np.float32(_LARGEST), frames, 0).astype(
+                np.float32, "C", copy=False
+            )
         else:
             half = np.float32(1 << (8 * frames.itemsize - 1))
             frames = frames.astype(np.float32, "C") / half - (frames.dtype.kind == "u")

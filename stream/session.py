@@ -36,7 +36,12 @@ class Stream:
         introduction: dict[str, Any],
         constants: dict[str, Any],
     ) -> None:
-        self._engine, self._intake, self._reporter, self._make_tracker = engine, intake, reporter, make_tracker
+        self._engine, self._intake, self._reporter, self._make_tracker = (
+            engine,
+            intake,
+            reporter,
+            make_tracker,
+        )
         self._introduction, self._constants = introduction, constants
         self._channels: list[Channel] = []
         self._health = Health()
@@ -102,7 +107,12 @@ class Stream:
             self._health.restart()
         return self._status(self._state, self._pushed, message or self._message)
 
-    def calibrate(self, name: str | None, on_done: SpeechTaker = lambda speech: None, on_progress: SpeechTaker = lambda speech: None) -> None:
+    def calibrate(
+        self,
+        name: str | None,
+        on_done: SpeechTaker = lambda speech: None,
+        on_progress: SpeechTaker = lambda speech: None,
+    ) -> None:
         """Take the next ten seconds that one person says as their calm voice, and hand them to `on_done`.
 
         Until then, `on_progress` gets their speech so far after each utterance.

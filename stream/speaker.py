@@ -71,9 +71,13 @@ class Speaker:
     def _reset_baseline(self) -> None:
         model = self._engine.fusion
         adapts = model is not None and self._engine.adapts
-        self.baseline = Baseline(model.arrays["label_means"], model.arrays["calm_mean"]) if model and adapts else None
+        self.baseline = (
+            Baseline(model.arrays["label_means"], model.arrays["calm_mean"]) if model and adapts else None
+        )
 
     def _refresh_context(self) -> None:
         if model := self._engine.fusion:
-            offset, trust = (self.baseline.offset, self.baseline.trust) if self.baseline else model.stranger[:2]
+            offset, trust = (
+                (self.baseline.offset, self.baseline.trust) if self.baseline else model.stranger[:2]
+            )
             self.context = SpeakerContext(offset, trust, self.motif.moments().ravel(), self.motif.count)

@@ -6,7 +6,7 @@ from ..core.arrays import Array
 from ..models.encoder_shape import VOICE_WIDTH
 
 # A sum of this many hops is half voice and half what happened to be said.
-NOISY_HOPS = 4.0
+NOISY_HOPS = 3.0
 # Older speech fades once a print holds a minute of it.
 _MEMORY_HOPS = 300
 
@@ -17,15 +17,16 @@ def directions(sums: Array, hops: Array | float) -> Array:
 
 
 class Voiceprint:
-    """The running direction of one speaker's utterances."""
+    """The mean of one speaker's utterances' directions, so a dot product is a mean similarity to them.
+
+    It is not scaled back to unit length: a print of several people would then attract still more.
+    """
 
     def __init__(self) -> None:
         self.hops = 0.0
-        self.total = self.direction = np.zeros(VOICE_WIDTH)
+        self.direction = np.zeros(VOICE_WIDTH)
 
-    def add(self, total: Array, hops: float) -> None:
-        """Add a sum of voice vectors. Each hop counts the same, so that shouting does not outweigh calm."""
-        keep = min(1.0, _MEMORY_HOPS / (self.hops + hops))
-        self.total = (self.total + total * (hops / (np.linalg.norm(total) + 1e-12))) * keep
-        self.hops = (self.hops + hops) * keep
-        self.direction = directions(self.total, self.hops)
+    def add(self, direction: Array, hops: float) -> None:
+        """Add an utterance or another print. Each hop counts the same, so shouting does not outweigh calm."""
+        self.direction = self.direction + hops / (self.hops + hops) * (direction - self.direction)
+        self.hops = min(self.hops + hops, _MEMORY_HOPS)

@@ -52,7 +52,9 @@ def _half_precision(network: torch.nn.Module) -> bytes:
     return pack({name: value.numpy() for name, value in weights.items()})
 
 
-def _trace(network: Encoder | EmotionNetwork, inputs: tuple[torch.Tensor, ...], varying: int) -> onnx.ModelProto:
+def _trace(
+    network: Encoder | EmotionNetwork, inputs: tuple[torch.Tensor, ...], varying: int
+) -> onnx.ModelProto:
     names = [f"input{index}" for index in range(len(inputs))]
     buffer = io.BytesIO()
     # The tracing exporter keeps a GRU as one operator with a free length, and takes well under a second.
@@ -120,12 +122,16 @@ def _quantise(model: onnx.ModelProto, encoder: Encoder, ranges: dict[torch.nn.Mo
             "weight_zero": np.array(128, np.uint8),
         }
         name = {key: f"{bias}.{key}" for key in (*constants, "smoothed", "codes")}
-        graph.initializer.extend(numpy_helper.from_array(value, name[key]) for key, value in constants.items())
+        graph.initializer.extend(
+            numpy_helper.from_array(value, name[key]) for key, value in constants.items()
+        )
         operands = [name[key] for key in ("codes", "weight", "step", "weight_step", "zero", "weight_zero")]
         replaced[product.output[0]] = []
         replaced[node.output[0]] = [
             helper.make_node("Mul", [product.input[0], name["smooth"]], [name["smoothed"]]),
-            helper.make_node("QuantizeLinear", [name["smoothed"], name["step"], name["zero"]], [name["codes"]]),
+            helper.make_node(
+                "QuantizeLinear", [name["smoothed"], name["step"], name["zero"]], [name["codes"]]
+            ),
             helper.make_node("MatMulIntegerToFloat", [*operands, bias], node.output, domain="com.microsoft"),
         ]
     nodes = [new for node in graph.node for new in replaced.get(node.output[0], [node])]

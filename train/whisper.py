@@ -23,7 +23,9 @@ def pretrained_encoder(shape: EncoderShape) -> Encoder:
     try:
         path = hf_hub_download(repository, "model.safetensors")
     except OSError as error:
-        raise TonegraphError(f"cannot download {repository} from huggingface.co: check the network") from error
+        raise TonegraphError(
+            f"cannot download {repository} from huggingface.co: check the network"
+        ) from error
     weights = {}
     with safe_open(path, "pt") as file:
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from ...core.arrays import Array
 from ..inputs import CONDITIONS, MOTIF_WIDTH
@@ -21,9 +22,17 @@ class _Vertex(nn.Module):
         # Wide sets would otherwise move further than narrow ones at each training step.
         self.scale = min(1.0, (64 / inputs) ** 0.5)
 
-    def forward(self, features: Tensor, conditions: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, features: Tensor, conditions: Tensor, state: Tensor | None, lengths: list[int] | None
+    ) -> tuple[Tensor, Tensor]:
         projected = self.project(features) * self.scale + conditions
-        remembered, state = self.recur(projected, state)
+        if lengths is None:
+            remembered, state = self.recur(projected, state)
+        else:
+            packed, state = self.recur(
+                pack_padded_sequence(projected, lengths, True, enforce_sorted=False), state
+            )
+            remembered = pad_packed_sequence(packed, batch_first=True)[0]
         return projected + remembered, state
 
 
@@ -35,7 +44,9 @@ class EmotionNetwork(nn.Module):
         self.shape, self.labels, self.targets = shape, labels, targets
         self.spans = [layout[name] for name in shape.vertices]
         widths = [span.stop - span.start for span in self.spans]
-        widths = [w + MOTIF_WIDTH * (name == "graphs") for name, w in zip(shape.vertices, widths, strict=True)]
+        widths = [
+            w + MOTIF_WIDTH * (name == "graphs") for name, w in zip(shape.vertices, widths, strict=True)
+        ]
         self.vertices = nn.ModuleList(_Vertex(inputs, shape.width) for inputs in widths)
         self.conditions = nn.Linear(CONDITIONS, shape.width * len(widths), bias=False)
         self.fusion = GraphFusion(len(widths), shape.width, shape.neighbours)
@@ -45,7 +56,9 @@ class EmotionNetwork(nn.Module):
         self.summary_width = max(span.stop for span in layout.values())
         self.direct = nn.Linear(self.summary_width, 2 * max(labels, 1))
 
-    def remember(self, rows: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def remember(
+        self, rows: Tensor, state: Tensor | None = None, lengths: list[int] | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Vertices (batch, hops, vertices, width) of rows (batch, hops, inputs), and the recurrent state."""
         conditions = self.conditions(rows[..., -CONDITIONS:]).split(self.shape.width, -1)
         outputs, states = [], []
@@ -53,7 +66,9 @@ class EmotionNetwork(nn.Module):
             features = rows[..., self.spans[index]]
             if name == "graphs":
                 features = torch.cat((features, rows[..., -CONDITIONS - MOTIF_WIDTH : -CONDITIONS]), -1)
-            output, last = vertex(features, conditions[index], None if state is None else state[index : index + 1])
+            output, last = vertex(
+                features, conditions[index], None if state is None else state[index : index + 1], lengths
+            )
             outputs.append(output)
             states.append(last)
         return torch.stack(outputs, 2), torch.cat(states)
@@ -87,5 +102,19 @@ class EmotionNetwork(nn.Module):
     def step(self, rows: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """Scores, dimensions and the next state, for consecutive rows (hops, inputs) of one utterance."""
         vertices, state = self.remember(rows[None], state)
-        scores, dimensions = self.decide(vertices[0])
-        return scores + self.discriminate(rows) if self.labels else scores, dimensions, state
+        return *self._outputs(rows, vertices[0]), state
+
+    def step_many(self, calls: list[list[Tensor]]) -> list[tuple[Tensor, ...]]:
+        """`step` for several utterances at once."""
+        rows, states = zip(*calls, strict=True)
+        lengths = [len(part) for part in rows]
+        vertices, state = self.remember(
+            pad_sequence(list(rows), batch_first=True), torch.cat(states, 1), lengths
+        )
+        unpadded = torch.cat([padded[:length] for padded, length in zip(vertices, lengths, strict=True)])
+        scores, dimensions = self._outputs(torch.cat(rows), unpadded)
+        return list(zip(scores.split(lengths), dimensions.split(lengths), state.split(1, 1), strict=True))
+
+    def _outputs(self, rows: Tensor, vertices: Tensor) -> tuple[Tensor, Tensor]:
+        scores, dimensions = self.decide(vertices)
+        return scores + self.discriminate(rows) if self.labels else scores, dimensions

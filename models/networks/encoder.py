@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...core.mel import MEL_BANDS
+from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
 from ...core.segmenter import MAX_HOPS
 from ..encoder_shape import HEAD_WIDTH, PAST_HOPS, PAST_MEL_FRAMES, VOICE_WIDTH, EncoderShape
 
@@ -32,17 +32,54 @@ class _Layer(nn.Module):
 
     def step(self, frames: Tensor, hops: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
         # Each hop gathers its own window, so its arithmetic is the same however hops are batched.
-        count, past = self.frames_per_hop, PAST_HOPS * self.frames_per_hop
+        past = PAST_HOPS * self.frames_per_hop
         query, key, value = self._project(frames)
         keys = torch.cat((keys, key.reshape(-1, self.width)))
         values = torch.cat((values, value.reshape(-1, self.width)))
+        return self._attend(frames, query, keys, values, hops, hops - hops[:1]), keys[-past:], values[-past:]
+
+    def step_many(
+        self, frames: Tensor, hops: list[Tensor], pasts: list[list[Tensor]]
+    ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        # The runs lie end to end, each behind its own past.
+        query, *fresh = self._project(frames)
+        lengths, past = [len(run) for run in hops], PAST_HOPS * self.frames_per_hop
+        keys, values = (
+            [
+                torch.cat((old[kind], new.flatten(0, 1)))
+                for old, new in zip(pasts, fresh[kind].split(lengths), strict=True)
+            ]
+            for kind in range(2)
+        )
+        runs = torch.tensor(
+            [run for run, length in enumerate(lengths) for _ in range(length)], device=frames.device
+        )
+        places = torch.arange(len(frames), device=frames.device) + PAST_HOPS * runs
+        frames = self._attend(frames, query, torch.cat(keys), torch.cat(values), torch.cat(hops), places)
+        return frames, [run[-past:] for run in keys], [run[-past:] for run in values]
+
+    def _attend(
+        self, frames: Tensor, query: Tensor, keys: Tensor, values: Tensor, hops: Tensor, places: Tensor
+    ) -> Tensor:
+        # `places` says, in hops, where each hop's window begins among the keys.
+        count, past = self.frames_per_hop, PAST_HOPS * self.frames_per_hop
         offsets = torch.arange(past + count, device=frames.device)
-        windows = (hops - hops[:1])[:, None] * count + offsets
+        windows = places[:, None] * count + offsets
         before_start = (hops[:, None] * count + offsets < past)[:, None, None] * -1e9
         scores = self._heads(query) @ self._heads(F.embedding(windows, keys)).transpose(2, 3)
         weights = torch.softmax(scores * HEAD_WIDTH**-0.5 + before_start, -1)
-        attended = weights @ self._heads(F.embedding(windows, values))
-        return self._feed(frames, attended), keys[-past:], values[-past:]
+        return self._feed(frames, weights @ self._heads(F.embedding(windows, values)))
+
+    def step_at_once(self, frames: Tensor, hops: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, ...]:
+        # Every frame sees every other that came with it. Given one hop, this equals `step`.
+        past, frames = PAST_HOPS * self.frames_per_hop, frames.reshape(1, -1, self.width)
+        query, key, value = self._project(frames)
+        keys, values = torch.cat((keys, key[0])), torch.cat((values, value[0]))
+        places = torch.arange(keys.shape[0], device=frames.device) + hops[:1] * self.frames_per_hop
+        scores = self._heads(query) @ self._heads(keys[None]).transpose(2, 3)
+        weights = torch.softmax(scores * HEAD_WIDTH**-0.5 + (places < past) * -1e9, -1)
+        frames = self._feed(frames, weights @ self._heads(values[None]))
+        return frames.reshape(-1, self.frames_per_hop, self.width), keys[-past:], values[-past:]
 
     def _project(self, frames: Tensor) -> list[Tensor]:
         return self.query_key_value(self.attention_norm(frames)).split(self.width, -1)
@@ -68,7 +105,7 @@ class Encoder(nn.Module):
         self.second_convolution = nn.Linear(3 * shape.width, shape.width)
         self.layers = nn.ModuleList(_Layer(shape.width, shape.frames_per_hop(i)) for i in range(shape.layers))
         self.voice_hidden = nn.Linear(shape.output_width, 3 * VOICE_WIDTH)
-        self.voice_out = nn.Linear(3 * VOICE_WIDTH, VOICE_WIDTH)
+        self.voice_out = nn.Linear(3 * VOICE_WIDTH + shape.output_width, VOICE_WIDTH)
         self.register_buffer("positions", _sinusoids(shape.width), persistent=False)
 
     def forward(self, mel: Tensor, hops: Tensor, *, causal: bool = True) -> Tensor:
@@ -96,15 +133,43 @@ class Encoder(nn.Module):
         for index, layer in enumerate(self.layers):
             assert isinstance(layer, _Layer)
             frames = self._halve(frames) if index == self.shape.full_rate_layers else frames
-            frames, *past = layer.step(frames, hops, *state[1 + 2 * index : 3 + 2 * index])
+            step = layer.step_at_once if self.shape.rehears else layer.step
+            frames, *past = step(frames, hops, *state[1 + 2 * index : 3 + 2 * index])
             outputs.append(frames)
             pasts += past
         tapped = self._tap(outputs)
         return hop_moments(tapped), self.voice(tapped), mel[-PAST_MEL_FRAMES:], *pasts
 
+    def step_many(self, calls: list[list[Tensor]]) -> list[tuple[Tensor, ...]]:
+        """`step` for several runs at once."""
+        if self.shape.rehears:
+            return [self.step(*call) for call in calls]
+        mels, hops = [torch.cat((call[2], call[0])) for call in calls], [call[1] for call in calls]
+        # Each hop, with the mel frames before it, is a row of its own.
+        size = PAST_MEL_FRAMES + FRAMES_PER_HOP
+        frames = self._convolve(
+            torch.cat([mel.unfold(0, size, FRAMES_PER_HOP) for mel in mels]).transpose(1, 2)
+        )
+        frames = frames + self._positions(torch.cat(hops))
+        outputs, states = [], [[mel[-PAST_MEL_FRAMES:] for mel in mels]]
+        for index, layer in enumerate(self.layers):
+            assert isinstance(layer, _Layer)
+            frames = self._halve(frames) if index == self.shape.full_rate_layers else frames
+            frames, *pasts = layer.step_many(frames, hops, [call[3 + 2 * index :][:2] for call in calls])
+            outputs.append(frames)
+            states += pasts
+        tapped, lengths = self._tap(outputs), [len(run) for run in hops]
+        return list(
+            zip(hop_moments(tapped).split(lengths), self.voice(tapped).split(lengths), *states, strict=True)
+        )
+
     def voice(self, frames: Tensor) -> Tensor:
         """A vector per hop. The direction of their sum over any stretch identifies its speaker."""
-        return self.voice_out(F.relu(self.voice_hidden(frames)).mean(-2))
+        return self.voice_out(self.voice_features(frames))
+
+    def voice_features(self, frames: Tensor) -> Tensor:
+        """For each hop, the mean of the voice head's hidden layer, then that of the frames themselves."""
+        return torch.cat((F.relu(self.voice_hidden(frames)).mean(-2), frames.mean(-2)), -1)
 
     def _convolve(self, mel: Tensor) -> Tensor:
         frames = F.gelu(self.first_convolution(torch.cat((mel[:, :-2], mel[:, 1:-1], mel[:, 2:]), -1)))

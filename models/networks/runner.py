@@ -1,10 +1,10 @@
 """A bundle's networks in torch, for CUDA."""
 
-import numpy as np
 import torch
 
 from ...core.arrays import Array
 from ..backends import Step
+from ..batching import Batcher, Call
 from ..bundle import Bundle, damaged
 from ..fusion_model import summary_layout
 from ..settings import model_settings
@@ -31,12 +31,12 @@ def load_network(bundle: Bundle, name: str) -> Encoder | EmotionNetwork:
 
 
 def torch_step(bundle: Bundle, name: str, device: str) -> Step:
-    """The network's `step` on a torch device, taking and giving arrays."""
+    """The network's `step` on a torch device, on arrays. Streams that call it at once share a batch."""
     network = load_network(bundle, name).to(device)
 
     @torch.inference_mode()
-    def step(*arrays: Array) -> list[Array]:
-        outputs = network.step(*(torch.from_numpy(np.array(array)).to(device) for array in arrays))
-        return [output.cpu().numpy() for output in outputs]
+    def run_all(calls: list[Call]) -> list[list[Array]]:
+        inputs = [[torch.tensor(array, device=device) for array in call] for call in calls]
+        return [[output.cpu().numpy() for output in outputs] for outputs in network.step_many(inputs)]
 
-    return step
+    return Batcher(run_all)

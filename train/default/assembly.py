@@ -27,6 +27,7 @@ DESIGN = Design(
     epochs=6,
     trees=100,
     max_leaves=600,
+    ridge=0.5,
     calm=LABELS.index("neutral"),
     # At full weight, ordinary speech teaches "an unfamiliar recording is neutral".
     assumed_weight=0.3,
@@ -34,7 +35,9 @@ DESIGN = Design(
 _CALIBRATION_RECORDINGS = 200
 
 
-def quantised_files(encoder: Encoder, recordings: Sequence[Recording], channels: Channels) -> dict[str, bytes]:
+def quantised_files(
+    encoder: Encoder, recordings: Sequence[Recording], channels: Channels
+) -> dict[str, bytes]:
     """The encoder's files, with 8-bit ranges measured on clean and degraded speech."""
     random = np.random.default_rng(0)
     chosen = recordings[:: max(len(recordings) // _CALIBRATION_RECORDINGS, 1)]
@@ -60,7 +63,9 @@ def gather_lessons(
     return sides
 
 
-def assemble(fitted: Fitted, training: list[Lesson], validation: list[Lesson], files: dict[str, bytes]) -> Bundle:
+def assemble(
+    fitted: Fitted, training: list[Lesson], validation: list[Lesson], files: dict[str, bytes]
+) -> Bundle:
     """Blend the models on the validation speakers, and bundle them with the encoder's `files`."""
     model, own_files = fitted.export(fitted.validate(validation))
     manifest = Manifest(

@@ -47,6 +47,8 @@ class _Student(nn.Module):
         self.emotion = nn.Linear(2 * width, len(LABELS))
         self.summary = nn.Linear(2 * width, CLIP_WIDTH)
         self.frame = nn.Linear(width, FRAME_WIDTH)
+        # Trains the hidden layer of the voice head, whose own last layer is fitted afterwards.
+        self.voice = nn.Linear(self.encoder.voice_hidden.out_features, VOICE_WIDTH)
         self.voices = nn.Parameter(torch.randn(voices, VOICE_WIDTH) * 0.05)
         for head in (self.emotion, self.summary, self.frame):
             nn.init.zeros_(head.weight)
@@ -54,7 +56,8 @@ class _Student(nn.Module):
     def forward(self, mel: Tensor, hops: Tensor) -> tuple[Tensor, ...]:
         with fast_precision():
             frames = self.encoder(mel, hops)
-            voices, echoed = self.encoder.voice(frames).float(), self.frame(frames).float()
+            voices = self.voice(F.relu(self.encoder.voice_hidden(frames)).mean(-2)).float()
+            echoed = self.frame(frames).float()
         frames = frames.float()
         mean, variance = frames.mean((1, 2)), frames.var((1, 2), correction=0)
         pooled = self.pooled_norm(torch.cat((mean, (variance + 1e-4).sqrt()), 1))
@@ -172,7 +175,9 @@ def _losses(
     weights = torch.tensor([1.0 if recording.acted else _ORDINARY_WEIGHT for recording in heard])
     probed = torch.from_numpy(lessons.scores[indices]).masked_fill(~possible, -1e4).div(1.5).softmax(1)
     acted = torch.tensor([float(recording.acted and recording.label in LABELS) for recording in heard])
-    voices = torch.tensor([speakers[r.speaker] * len(SPEEDS) + d.speed for d, r in zip(batch, heard, strict=True)])
+    voices = torch.tensor(
+        [speakers[r.speaker] * len(SPEEDS) + d.speed for d, r in zip(batch, heard, strict=True)]
+    )
     return torch.stack(
         (
             -((targets * log_probabilities).sum(1) * weights).mean(),

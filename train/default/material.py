@@ -60,7 +60,9 @@ def allowed_clips(data: Path) -> list[tuple[str, Clip, bool]]:
     allowed = []
     for corpus in CORPORA:
         if not (data / corpus / "manifest.csv").is_file():
-            raise TonegraphError(f"{data} has no {corpus}/manifest.csv: see docs/model-card.md for the layout")
+            raise TonegraphError(
+                f"{data} has no {corpus}/manifest.csv: see docs/model-card.md for the layout"
+            )
         clips = [clip for clip in read_corpus(data / corpus) if clip.split in ("train", "validation")]
         # Speakers are scarce, so every second validation speaker is trained on.
         kept = set(sorted({clip.speaker for clip in clips if clip.split == "validation"})[::2])
@@ -77,10 +79,14 @@ def load_recordings(allowed: Iterable[tuple[str, Clip, bool]]) -> list[Recording
             label = clip.label or "neutral"
             span = runs[0].piece.start, runs[-1].piece.end or len(samples)
             # BanglaSER has no disgust or fear: their absence must not be learned as a trait of the language.
-            possible = np.array([corpus != "banglaser" or name not in ("disgusted", "fearful") for name in LABELS])
+            possible = np.array(
+                [corpus != "banglaser" or name not in ("disgusted", "fearful") for name in LABELS]
+            )
             target, dimensions = derive_targets(clip)
             recordings.append(
-                Recording(corpus, clip.speaker, label, validation, samples, *span, target, possible, dimensions)
+                Recording(
+                    corpus, clip.speaker, label, validation, samples, *span, target, possible, dimensions
+                )
             )
     return recordings
 

@@ -10,7 +10,9 @@ _PRIOR_UTTERANCES = 20
 _MAX_UNCERTAIN = 0.12
 
 
-def fit_blend(scores: Array, labels: Array, possible: Array, weights: Array, usual: Array) -> tuple[Array, Array]:
+def fit_blend(
+    scores: Array, labels: Array, possible: Array, weights: Array, usual: Array
+) -> tuple[Array, Array]:
     """The likeliest weights for `scores` (models, utterances, labels), and a bias for each label."""
     models, truth = len(scores), np.eye(scores.shape[2])[labels]
     prior = np.r_[usual, np.zeros(scores.shape[2])]

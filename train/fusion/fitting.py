@@ -26,7 +26,7 @@ from .scaling import fit_scaling
 from .utterances import Lesson
 
 # The usual weights of the forest, the GNN's graph path and its direct path; and of a forest alone.
-_USUAL = np.array([0.3, 0.35, 0.5])
+_USUAL = np.array([0.08, 0.3, 0.4])
 _USUAL_ALONE = np.array([1.8])
 # A baseline removes most of a voice's offset, so the discriminant for known voices need not avoid it.
 _KNOWN_OFFSET_WEIGHT = 0.3
@@ -69,7 +69,9 @@ class Fitted:
         guesses, offsets = np.zeros(0), np.zeros_like(practice.conclusions[:1])
         if design.model.network:
             torch.manual_seed(run.seed)
-            self.network = EmotionNetwork(design.model.network, layout, self._labels, len(lessons[0].dimensions))
+            self.network = EmotionNetwork(
+                design.model.network, layout, self._labels, len(lessons[0].dimensions)
+            )
             if self._labels:
                 guesses, offsets = self._fit_direct_path(self.network, practice)
         practice.converse(self.arrays, guesses, design.calm, run.seed)
@@ -112,7 +114,9 @@ class Fitted:
             self.network.weigh_paths(*blend.weights[1:].tolist())
             files |= gnn_files(self.network, self._width)
         arrays = self.arrays | {"blend": np.array([blend.weights[0], 1]), "bias": blend.bias}
-        files["features.safetensors"] = pack({name: array.astype(np.float32) for name, array in arrays.items()})
+        files["features.safetensors"] = pack(
+            {name: array.astype(np.float32) for name, array in arrays.items()}
+        )
         model = msgspec.structs.replace(
             self.design.model, adapts=self.design.calm is not None, uncertain_below=blend.uncertain_below
         )
@@ -124,7 +128,9 @@ class Fitted:
         used = (labels >= 0) & (practice.hops >= min(_MIN_HOPS, np.median(practice.hops)))
         used |= (labels >= 0) & ~np.isin(labels, labels[used])
         summaries = practice.conclusions.clip(-5, 5)
-        effects = separate(summaries[used], labels[used], self._labels, practice.voices[used], practice.acted[used])
+        effects = separate(
+            summaries[used], labels[used], self._labels, practice.voices[used], practice.acted[used]
+        )
         columns = np.r_[tuple(network.spans)]
         stranger = known = discriminant(effects, columns, design.offset_weight, design.ridge)
         if design.calm is not None:
@@ -139,7 +145,9 @@ class Fitted:
         rows = []
         for index in labelled:
             hops = practice.hops[index]
-            rows.append(practice.rows(index, random)[[hops - 1, random.integers(hops // 3, hops)]][:, self._columns])
+            rows.append(
+                practice.rows(index, random)[[hops - 1, random.integers(hops // 3, hops)]][:, self._columns]
+            )
         forest = RandomForestClassifier(
             self.design.trees,
             min_samples_leaf=2,

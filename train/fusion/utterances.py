@@ -59,9 +59,18 @@ class Lesson:
 
 
 def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterator[Heard]:
-    """The utterances of a 16 kHz clip, as a stream with one speaker would find them."""
+    """The utterances of a 16 kHz clip, as a stream with one speaker would find them.
+
+    If the encoder rehears, even views are as an utterance's result sees them, and odd ones as its updates do.
+    """
     for piece, hops in find_speech(samples):
-        described, graphs = RunDescriber(encoder, None).push(hops, piece.lead), GraphStream()
+        whole = encoder is not None and encoder.shape.rehears and view % 2 == 0
+        described, graphs = (
+            RunDescriber(None if whole else encoder, None).push(hops, piece.lead),
+            GraphStream(),
+        )
+        if whole and encoder:
+            described = described._replace(moments=encoder.rehear(described.mel))
         rows = graphs.push(described.samples, described.pitch, described.loudness)
         span = np.array([piece.start, piece.end]) / len(samples)
         halved = described.descriptors.astype(np.float16), described.moments.astype(np.float16)

@@ -11,6 +11,7 @@ from ..default.assembly import DESIGN, assemble, gather_lessons, quantised_files
 from ..default.encoder_training import train_encoder
 from ..default.material import allowed_clips, load_channels, load_recordings
 from ..default.teacher import lessons, teach
+from ..default.voice_projection import fit_voice_projection
 from ..fusion.fitting import Fitted
 from ..recipe import FolderRecipe, Run
 
@@ -37,6 +38,7 @@ class Default(FolderRecipe[DefaultSettings]):
             save_arrays(folder / "teacher.safetensors", taught)
         epochs, checkpoint = self.settings.encoder_epochs, folder / "encoder.safetensors"
         encoder = train_encoder(heard, lessons(taught), channels, epochs, checkpoint, run.note, run.seed)
+        fit_voice_projection(encoder, run.track(heard, "Comparing voices"), channels, run.seed)
         files = quantised_files(encoder, heard, channels)
         training, validation = gather_lessons(recordings, channels, files, folder, run)
         return assemble(Fitted(training, DESIGN, run), training, validation, files)

@@ -9,23 +9,23 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...models.bundle import Bundle, Manifest
-from ...models.fusion_model import FusionModel, Judge
+from ...models.fusion_model import FusionModel
 from ...models.interface import Prediction
 from ...models.settings import FEATURES_VERSION, ModelSettings
 from ...models.speech_encoder import SpeechEncoder
-from ...stream.hearing import concluding_hops, mean_prediction
+from ...stream.hearing import judge_whole, mean_prediction
 from ..augment import SPEEDS, Channels, change_speed
 from ..clip import Clip
 from ..fusion.fitting import Design, fit_and_validate
-from ..fusion.utterances import Heard, Lesson, as_features, from_features, hear
+from ..fusion.utterances import Lesson, as_features, from_features, hear
 from ..recipe import Example, Features, Recipe, Run
 
 
 class ForestSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`copies` of each clip, at another speed and in a simulated room, are learned from as well."""
 
-    trees: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 200
-    copies: Annotated[int, msgspec.Meta(ge=0, le=8)] = 2
+    trees: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 150
+    copies: Annotated[int, msgspec.Meta(ge=0, le=8)] = 1
 
 
 S = TypeVar("S", bound=ForestSettings)
@@ -74,14 +74,19 @@ class PipelineRecipe(Recipe[S]):
         manifest.settings["model"], files = fitted.export(blend)
         return Bundle.build(manifest, files | self.encoder_files())
 
-    def predict(self, bundle: Bundle, examples: Sequence[Example], run: Run) -> list[Prediction | None] | None:
+    def predict(
+        self, bundle: Bundle, examples: Sequence[Example], run: Run
+    ) -> list[Prediction | None] | None:
         """Each utterance as a stranger's, from cached features. Continuous ratings need a whole Monitor."""
         if any(example.clip.traces for example in examples):
             return None
         model = FusionModel(bundle, "cpu")
         clips = ([heard for heard in from_features(e.features) if heard.view == 0] for e in examples)
         return [
-            mean_prediction([_judge(model, heard) for heard in clip], [np.ptp(heard.span) for heard in clip])
+            mean_prediction(
+                [judge_whole(model, heard.inputs(), model.stranger) for heard in clip],
+                [np.ptp(heard.span) for heard in clip],
+            )
             if clip
             else None
             for clip in clips
@@ -110,12 +115,6 @@ def _rating(clip: Clip, target: str, span: Array) -> float:
     trace = clip.traces[target]
     first, last = np.minimum(span * len(trace), len(trace) - 1).astype(int)
     return float(trace[first : last + 1].mean())
-
-
-def _judge(model: FusionModel, heard: Heard) -> Prediction:
-    judge, hops = Judge(model), len(heard.graphs)
-    predictions = judge.predict(judge.summarise(*heard.inputs()), [model.stranger] * hops)
-    return mean_prediction(predictions[concluding_hops(hops)])
 
 
 RECIPE = ForestRecipe

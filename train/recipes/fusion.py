@@ -18,18 +18,20 @@ from ..whisper import pretrained_encoder
 from .forest import ForestSettings, PipelineRecipe
 
 ENCODERS = {
-    "tiny": EncoderShape("tiny", 384, layers=3, full_rate_layers=3, taps=2),
-    "base": EncoderShape("base", 512, layers=4, full_rate_layers=4, taps=3),
-    "small": EncoderShape("small", 768, layers=8, full_rate_layers=8, taps=4),
+    "tiny": EncoderShape("tiny", 384, layers=3, full_rate_layers=3, taps=2, rehears=True),
+    "base": EncoderShape("base", 512, layers=4, full_rate_layers=4, taps=3, rehears=True),
+    "small": EncoderShape("small", 768, layers=6, full_rate_layers=6, taps=4, rehears=True),
 }
 VERTICES = NetworkShape().vertices
+# Chosen on training speakers of CREMA-D and BanglaSER, as were the encoders' layers.
+_RIDGE = 12.0
 
 
 class FusionSettings(ForestSettings, frozen=True, forbid_unknown_fields=True):
     """A larger `encoder` is more accurate and slower. `without` leaves vertices out of the GNN."""
 
-    encoder: Literal["tiny", "base", "small"] = "tiny"
-    epochs: Annotated[int, msgspec.Meta(ge=1, le=1_000)] = 12
+    encoder: Literal["tiny", "base", "small"] = "base"
+    epochs: Annotated[int, msgspec.Meta(ge=1, le=1_000)] = 8
     without: tuple[Literal["graphs", "mfcc", "prosody", "words", "encoder"], ...] = ()
 
 
@@ -51,14 +53,14 @@ class Fusion(PipelineRecipe[FusionSettings]):
         if not vertices:
             raise TonegraphError(f"the GNN needs a vertex: keep one of {', '.join(VERTICES)}")
         model = ModelSettings(encoder=ENCODERS[settings.encoder], network=NetworkShape(vertices))
-        return Design(model, settings.epochs, settings.trees)
+        return Design(model, settings.epochs, settings.trees, ridge=_RIDGE)
 
     def prepare(self, run: Run) -> None:
         """Download Whisper's weights, once."""
         self.encoder_files()
 
     def encoder(self) -> SpeechEncoder:
-        """Whisper's first layers, made causal and otherwise unchanged."""
+        """Whisper's first layers, unchanged."""
         return _encoder(self.settings.encoder)
 
     def encoder_files(self) -> dict[str, bytes]:
