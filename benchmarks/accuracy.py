@@ -3,6 +3,8 @@
 Usage: python benchmarks/accuracy.py DATA [--model DIR]
 """
 
+from itertools import pairwise
+
 import numpy as np
 from reporting import header, parser, row
 
@@ -121,13 +123,9 @@ def anger(monitor, data):
         delays = [found[0].end - clip[0].start for clip, found in zip(angry, alarms, strict=False) if found]
         false = sum(len({e.utterance for e in found}) for found in alarms[len(angry) :])
         row(threshold, 100 * len(delays) / len(angry), float(np.median(delays)), false / hours)
-    shown = [
-        (a.emotion, b.emotion) for clip in angry + ordinary for a, b in zip(clip, clip[1:], strict=False)
-    ]  # noqa: RUF007
+    shown = [(a.emotion, b.emotion) for clip in angry + ordinary for a, b in pairwise(clip)]
     changes = sum(a != b and "uncertain" not in (a, b) for a, b in shown)
-    print(
-        f"\n{hours * 60:.0f} minutes of ordinary speech; the live label changes every {0.2 * len(shown) / changes:.0f} s"
-    )
+    print(f"\n{hours * 60:.0f} ordinary minutes; a live label lasts {0.2 * len(shown) / changes:.0f} s")
 
 
 if __name__ == "__main__":

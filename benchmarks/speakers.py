@@ -33,7 +33,7 @@ def annotation(turns):
 
 
 def diarize(monitor, recordings, counted=False):
-    """Shares of reference speech in percent, with no collar and overlaps included; and ids for each person."""
+    """Percentages of reference speech, with no collar and overlaps included; and ids a person."""
     metric, ids, people = DiarizationErrorRate(), 0, 0
     for audio, truth in recordings:
         events = monitor.analyse(audio, sample_rate=RATE, speakers=len(truth.labels()) if counted else "auto")

@@ -94,7 +94,7 @@ def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, A
                     band += _FILTERS[b, k] * power[k]
                 bands[h, f, b] = band
                 if _B100 <= b < _B3K4:
-                    level += band
+                    level += float(band)
             loudness[h, f] = level
             peak[0] = max(peak[0], level)
         peaks[h] = peak[0]

@@ -1,4 +1,4 @@
-"""What happens to samples before the speech gate: DC removal, and a bounded causal gain for the gate alone."""
+"""Before the speech gate: DC removal, and a bounded causal gain for the gate alone."""
 
 import numpy as np
 

@@ -16,8 +16,8 @@ DEVICES = ("auto", "cpu", "cuda")
 def resolve_device(device: str) -> str:
     """The device for the streaming networks.
 
-    `auto` is the CPU: they are too small to repay loading torch and CUDA, and the gate and graph kernels, which
-    take half the time, run on the CPU anyway.
+    `auto` is the CPU: they are too small to repay loading torch and CUDA, and the gate and graph kernels,
+    which take half the time, run on the CPU anyway.
     """
     if device not in DEVICES:
         raise TonegraphError(f"there is no device {device!r}: choose from {', '.join(DEVICES)}")

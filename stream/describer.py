@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.acoustics import AcousticStream
+from ..core.acoustics import PROSODY, AcousticStream
 from ..core.arrays import Array
 from ..core.mel import CONTEXT
 from ..models.speech_encoder import EncoderStream, SpeechEncoder
+
+_LOUDNESS = PROSODY.index("loudness")
+_SPEECH_DB = -25
 
 
 class Described(NamedTuple):
@@ -46,6 +49,11 @@ class RunDescriber:
         moments, voices = self._encoder.push(frames.mel) if self._encoder else (nothing, nothing)
         if self._voice:
             voices = self._voice.push(frames.mel)[1]
+        # Pauses say little of a voice.
+        voices = (
+            voices
+            * (np.float32(0.1) + (frames.prosody[..., _LOUDNESS] > _SPEECH_DB).mean(1, np.float32))[:, None]
+        )
         descriptors = np.concatenate((frames.mfcc, frames.prosody), 2)
         samples = np.ascontiguousarray(hops[:, CONTEXT:])
         return Described(samples, frames.pitch, frames.loudness, descriptors, frames.mel, moments, voices)

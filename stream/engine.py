@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Engine:
-    """Exactly one of `fusion` and `waveform` is set. `device` is a torch device, or "cpu" for ONNX Runtime."""
+    """One of `fusion` and `waveform` is set. `device` is a torch device, or "cpu" for ONNX Runtime."""
 
     def __init__(self, bundle: Bundle, device: str, requested_device: str) -> None:
         self.labels, self.targets = bundle.manifest.labels, bundle.manifest.targets

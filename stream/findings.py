@@ -19,7 +19,7 @@ class Ending:
 
 @dataclass(slots=True)
 class Finding:
-    """An update, or with `ending` an utterance. It was decided at sample `at`, which orders it among others."""
+    """An update, or with `ending` an utterance. `at`, the sample that decided it, gives its order."""
 
     at: int
     start: int

@@ -50,7 +50,7 @@ class Reporter:
             "speaker_name": finding.name,
             "channel": finding.channel,
         }
-        estimate = who | {
+        estimate: dict[str, Any] = who | {
             "start": self.seconds(finding.start),
             "end": self.seconds(finding.end),
             "utterance": self._open_utterances[finding.channel],

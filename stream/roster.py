@@ -15,11 +15,11 @@ MAX_SPEAKERS = 64
 _RECENT_UTTERANCES = 32
 
 # Mean similarities, tuned on conversations of validation speakers.
-SAME_VOICE = 0.5
+SAME_VOICE = 0.62
 # A short stretch is weak evidence of a new voice.
-LENIENCY = 1.0
+LENIENCY = 1.5
 # Less speech than this cannot show that a voice is new.
-NEW_VOICE_HOPS = 4
+NEW_VOICE_HOPS = 5
 
 
 @dataclass(slots=True)
@@ -57,6 +57,11 @@ class Roster:
         known = self.full or hops < NEW_VOICE_HOPS or similarities[best] >= SAME_VOICE - LENIENCY / 2 / hops
         return self.speakers[best] if known else None, float(similarities[best])
 
+    def voice(self, speaker: Speaker) -> Array:
+        """The mean direction of someone's speech; zero once it has all been put down to others."""
+        known = speaker in self.speakers
+        return self.directions[self.speakers.index(speaker)] if known else np.zeros(VOICE_WIDTH)
+
     def add(self, direction: Array, hops: int, newcomer: Speaker) -> Speaker:
         """Who said a finished utterance: someone known, or `newcomer`."""
         if self.speakers and (hops < NEW_VOICE_HOPS or self._count == 1):
@@ -89,7 +94,7 @@ class Roster:
         prints: dict[Speaker, Voiceprint] = {}
         for said in older:
             if said.owner:
-                prints[said.owner] = prints.pop(said.owner, None) or Voiceprint()
+                prints[said.owner] = prints.pop(said.owner, Voiceprint())
                 prints[said.owner].add(said.direction, said.hops)
         self._older = dict(list(prints.items())[-MAX_SPEAKERS:])
 

@@ -57,7 +57,7 @@ class Stream:
         return self._reporter.seconds(self._pushed)
 
     def push(self, samples: Samples) -> list[Event]:
-        """Take (frames,) or (frames, channels) floats in -1..1, int16 or int32, or bytes in the stream's encoding.
+        """Take (frames,) or (frames, channels) floats in -1..1, int16 or int32; or encoded bytes.
 
         Raises TonegraphError for anything else, and after `flush`.
         """
@@ -163,8 +163,10 @@ class Stream:
                 events += self._reporter.report(item)
             else:
                 self._state, self._message = item.state, item.message
-                events.append(self._status(item.state, item.at, item.message))
-                events[-1].level_db, events[-1].clipping = item.level_db, False  # type: ignore[union-attr]
+                # The meter has moved on to the end of the block.
+                status = self._status(item.state, item.at, item.message)
+                status.level_db, status.clipping = item.level_db, False
+                events.append(status)
         return events
 
     def _status(self, state: str, sample: int, message: str | None) -> Status:

@@ -15,7 +15,10 @@ _REFERENCE_UTTERANCES = 3
 
 
 class Speaker:
-    """`id` is given when they first appear in an event. `learns` turns on the automatic baseline."""
+    """`id` is given when they first appear in an event. `learns` turns on the automatic baseline.
+
+    `voiceprint` is that of their calm speech, if they were enrolled.
+    """
 
     def __init__(self, engine: Engine, *, learns: bool) -> None:
         self.id: str | None = None
@@ -27,6 +30,7 @@ class Speaker:
         self._engine, self._learns = engine, learns
         self.context = SpeakerContext(np.zeros(0), 0.0, np.zeros(0), 0)
         self._reference: list[Array] = []
+        self.baseline: Baseline | None = None
         self._reset_baseline()
         self._refresh_context()
 
@@ -56,14 +60,16 @@ class Speaker:
                 self.baseline.calibrate(summary, hops)
         self._refresh_context()
 
-    def adopt(self, enrolled: "Speaker") -> None:
-        """Turn out to be someone whose calm voice is known."""
-        self.name, self.baseline, self._reference = enrolled.name, enrolled.baseline, enrolled._reference
+    def take_identity(self, other: "Speaker") -> None:
+        """Turn out to be the enrolled voice that `other` stood for, and leave `other` a stranger."""
+        self.name, self.voiceprint = other.name, other.voiceprint
+        self.baseline, self._reference = other.baseline, other._reference
         self._refresh_context()
+        other.calibrate(None, [])
 
     def baseline_distance(self, moments: Array) -> float | None:
         """How far the motif's means are from the reference's, in the motif's own standard deviations."""
-        if self.motif.count < _REFERENCE_UTTERANCES:
+        if self.motif.count < _REFERENCE_UTTERANCES or not self._reference:
             return None
         shifts = (moments[0] - np.mean(self._reference, 0)) / (moments[1] + 0.02 * np.abs(moments[0]) + 1e-9)
         return float(np.sqrt(np.mean(np.minimum(shifts**2, 100))))

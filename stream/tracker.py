@@ -13,17 +13,19 @@ from .voiceprint import directions
 
 # Similarities, tuned on conversations of validation speakers. Someone whose baseline was given is expected,
 # and may well not be calm, so it takes less to recognise them.
-SAME_ENROLLED = 0.4
+SAME_ENROLLED = 0.5
+# A name passes to a voice that fits it this much better than the one that has it.
+_BETTER_FIT = 0.1
 # Speech is cut where its two sides are less alike than this; more readily if each is a known voice.
-CHANGE = 0.45
-KNOWN_CHANGE = 0.6
+CHANGE = 0.42
+KNOWN_CHANGE = 0.7
 # A change needs this much speech on each side, and is found at most 1.8 s after it.
 SIDE_HOPS = 5
 _LATEST_HOPS = 9
 
 
 class Tracker:
-    """One channel's speakers. `count` caps them; `enrolled` are known voices that may yet appear."""
+    """One channel's speakers. `count` caps them; `enrolled` are voices whose calm speech is known."""
 
     def __init__(
         self, make_speaker: Callable[[], Speaker], count: int | None, enrolled: list[Speaker]
@@ -62,21 +64,29 @@ class Tracker:
         self.hops -= hops
         if speaker is self._newcomer:
             self._newcomer = self._make_speaker()
-        # With more speech, a voice may prove to be an enrolled one.
-        if speaker.name is None and self._enrolled:
-            known = self._expected(self._roster.directions[self._roster.speakers.index(speaker)])
-            if known:
-                speaker.adopt(known)
-                self._enrolled.remove(known)
-        self._enrolled = [other for other in self._enrolled if other is not speaker]
+        if speaker not in self._enrolled and speaker.name is None:
+            self._recognise(speaker)
         return speaker
+
+    def _recognise(self, speaker: Speaker) -> None:
+        """With more speech, a voice may prove to be an enrolled one, even one that another was taken for."""
+        voice, fits = self._roster.voice, []
+        for holder in self._enrolled:
+            calm = holder.voiceprint.direction
+            fit = calm @ voice(speaker)
+            fits.append(fit if fit >= max(SAME_ENROLLED, calm @ voice(holder) + _BETTER_FIT) else 0)
+        if any(fits):
+            best = fits.index(max(fits))
+            speaker.take_identity(self._enrolled[best])
+            self._enrolled[best] = speaker
 
     def _expected(self, direction: Array, rival: float = -1.0) -> Speaker | None:
         """The enrolled voice, not yet heard, that this is; it must be more alike than `rival`."""
-        similarities = [speaker.voiceprint.direction @ direction for speaker in self._enrolled]
+        absent = [speaker for speaker in self._enrolled if speaker not in self._roster.speakers]
+        similarities = [speaker.voiceprint.direction @ direction for speaker in absent]
         if max(similarities, default=-1) < max(SAME_ENROLLED, rival):
             return None
-        return self._enrolled[similarities.index(max(similarities))]
+        return absent[similarities.index(max(similarities))]
 
     def _find_change(self) -> int | None:
         cuts = np.arange(max(SIDE_HOPS, self.hops - _LATEST_HOPS), self.hops - SIDE_HOPS + 2)

@@ -37,7 +37,7 @@ class _Vertex(nn.Module):
 
 
 class EmotionNetwork(nn.Module):
-    """Reads the standardised rows of `models.inputs`. Every output depends only on its hop and earlier ones."""
+    """Reads the standardised rows of `models.inputs`. No output depends on a later hop."""
 
     def __init__(self, shape: NetworkShape, layout: dict[str, slice], labels: int, targets: int) -> None:
         super().__init__()
@@ -97,7 +97,7 @@ class EmotionNetwork(nn.Module):
         for parameter in self.heads.parameters():
             parameter[: self.labels] *= graph
         for parameter in self.direct.parameters():
-            parameter *= direct
+            parameter.mul_(direct)
 
     def step(self, rows: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """Scores, dimensions and the next state, for consecutive rows (hops, inputs) of one utterance."""

@@ -125,7 +125,7 @@ class Encoder(nn.Module):
         return self._tap(outputs).unflatten(1, (-1, 5))
 
     def step(self, mel: Tensor, hops: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
-        """Hop moments, voice vectors and the next state, for the mel (hops × 20, bands) of consecutive hops."""
+        """Hop moments, voice vectors and the next state, for consecutive hops' mel (hops × 20, bands)."""
         mel = torch.cat((state[0], mel))
         frames = self._convolve(mel[None]).reshape(-1, _FRAMES_PER_HOP, self.shape.width)
         frames = frames + self._positions(hops)

@@ -83,7 +83,7 @@ class GraphFusion(nn.Module):
         return vertices
 
     def _convolve_neighbours(self, vertices: Tensor) -> Tensor:
-        """Eq. 5. A link fades in as its vertex becomes a nearest neighbour, so that rounding flips nothing."""
+        """Eq. 5. A link fades in as its vertex becomes a nearest neighbour, so rounding flips nothing."""
         similarity = _cosines(vertices) - 4 * torch.eye(self.count, device=vertices.device)
         first_left_out = similarity.topk(self.neighbours + 1).values[..., -1:]
         links = torch.tanh(8 * F.relu(similarity - first_left_out))

@@ -117,7 +117,7 @@ def _batches(recordings: list[Recording], random: np.random.Generator) -> Iterat
             # Ordinary speech is cut to the acted clips' lengths, so that length does not mean neutral.
             hops = min(length, _MAX_CROP_HOPS if recording.acted else int(random.integers(6, 13)))
             draws.append(_Draw(index, speed, start + HOP * int(random.integers(length - hops + 1)), hops))
-    # Batches hold one length, give or take: sorting on the exact length would sort by tempo, and so by emotion.
+    # Batches hold one length, give or take: the exact length would sort by tempo, and so by emotion.
     draws.sort(key=lambda draw: draw.hops + random.uniform(0, 2.5))
     for first in random.permutation(len(draws) // _BATCH) * _BATCH:
         batch = draws[first : first + _BATCH]

@@ -94,7 +94,7 @@ def load_recordings(allowed: Iterable[tuple[str, Clip, bool]]) -> list[Recording
 def derive_targets(clip: Clip) -> tuple[Array, Array]:
     """Label shares, and arousal and valence: the label and listeners' votes, scaled by rated intensity."""
     acted = np.array([name == (clip.label or "neutral") for name in LABELS], np.float32)
-    numbers = {**clip.extra, **clip.targets}
+    numbers: dict[str, str | float] = {**clip.extra, **clip.targets}
     votes = np.array([float(numbers.get(f"votes_{name}", 0)) for name in LABELS], np.float32)
     heard = votes / votes.sum() if votes.any() else acted
     strength = 0.4 + float(numbers.get("rated_intensity", 55)) / 100

@@ -24,7 +24,7 @@ _MARGIN = RATE // 4
 def render(
     recordings: list[Recording], view: int, channels: Channels, encoder: SpeechEncoder
 ) -> Iterator[tuple[int, Heard]]:
-    """One view's utterances, each with the index of its recording. A speaker keeps one room and microphone."""
+    """One view's utterances, each with the index of its recording. A speaker keeps one room."""
     for index, samples in _excerpts(recordings, view):
         recording = recordings[index]
         if view:

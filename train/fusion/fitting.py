@@ -143,7 +143,7 @@ class Fitted:
         random = np.random.default_rng(run.seed)
         labelled = np.flatnonzero(practice.labels >= 0)
         rows = []
-        for index in labelled:
+        for index in labelled.tolist():
             hops = practice.hops[index]
             rows.append(
                 practice.rows(index, random)[[hops - 1, random.integers(hops // 3, hops)]][:, self._columns]

@@ -61,6 +61,20 @@ def test_a_baseline_without_speech_is_refused(monitor):
         monitor.stream(baseline=Voice("Guest", np.zeros(160_000, np.float32)))
 
 
+def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
+    engine, (anna, other) = Engine(monitor.bundle, "cpu", "cpu"), np.eye(VOICE_WIDTH)[:2]
+    enrolled = Speaker(engine, learns=False)
+    enrolled.calibrate("Anna", [])
+    enrolled.voiceprint.add(anna * 1.3, 50)
+    tracker, heard = Tracker(lambda: Speaker(engine, learns=False), None, [enrolled]), []
+    sister = 0.4 * anna + 0.9 * other
+    for voice in (sister, anna, sister, anna):
+        for _ in range(20):
+            tracker.hear(voice)
+        heard.append(tracker.settle().name)
+    assert heard == ["Anna", "Anna", None, "Anna"]
+
+
 def test_a_crowd_is_remembered_within_a_bound(monitor):
     engine = Engine(monitor.bundle, "cpu", "cpu")
     tracker = Tracker(lambda: Speaker(engine, learns=False), None, [])
