@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from .conditioning import CHUNK
 from .timing import HOP
 
-_ONSET = 0.7
+_ONSET = 0.8
 _SUSTAIN = 0.2
 # A run needs this many sure chunks (160 ms), and ends after this much silence (320 ms).
 _MIN_CHUNKS = 5

@@ -7,17 +7,17 @@ from ..core.arrays import Array
 # An utterance of this many hops is one whole observation.
 _FULL_HOPS = 8
 # The offset is half trusted after this many observations of calm speech, or of any speech.
-_CALIBRATED_PRIOR = 0.7
+_CALIBRATED_PRIOR = 0.4
 _AUTO_PRIOR = 2.0
 _MEMORY = 60
 # Probabilities are raised to this power: a hedged verdict would leave part of the mood unexplained.
 _SHARPNESS = 2.0
 # The spread of a speaker's predicted moods, in units of the labels' own, from one mood to many.
-_STEADY, _VARIED = 0.3, 0.7
+_STEADY, _VARIED = 0.22, 0.55
 # How far the offset is trusted in one mood, where a voice cannot be told from its mood.
 _STEADY_TRUST = 0.25
 # In many moods, this much of a lean towards some of them is put down to the voice.
-_LEAN_SHARE = 0.3
+_LEAN_SHARE = 0.4
 
 
 class Baseline:

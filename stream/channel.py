@@ -100,8 +100,9 @@ class Channel:
 
     def _conclude(self, at: int, end: int, hops: int | None = None) -> Finding:
         assert self._hearing
-        prediction, measures, summary, count = self._hearing.conclude(hops)
-        speaker, shares = self._tracker.settle(hops), prediction.probabilities
+        speaker = self._tracker.settle(hops)
+        prediction, measures, summary, count = self._hearing.conclude(speaker, hops)
+        shares = prediction.probabilities
         sure = len(shares) and shares.max() >= self._engine.uncertain_below
         finding = self._finding(
             at, self._start, end, speaker, prediction, int(shares.argmax()) if sure else None

@@ -54,7 +54,7 @@ def enrol(engine: Engine, name: str | None, samples: Array) -> Enrolment:
             described = engine.describer(voices=True).push(hops, 0 if index else run.piece.lead)
             hearing = Hearing(engine)
             hearing.hear(described, [stranger] * len(hops))
-            conclusion = hearing.conclude()
+            conclusion = hearing.conclude(stranger)
             enrolment.calm.append((conclusion.measures, conclusion.summary, len(hops)))
             enrolment.voices.append((described.voices.sum(0), len(hops)))
     if sum(hops for _, hops in enrolment.voices) * HOP < MIN_BASELINE_S * RATE:

@@ -36,7 +36,8 @@ class Hearing:
         self._predictions: list[Prediction] = []
         self._measures: list[Array] = []
         self._summaries: list[Array] = []
-        self._to_rehear: list[tuple[Array, Array, Array, SpeakerContext]] = []
+        self._to_rehear: list[tuple[Array, Array, Array]] = []
+        self._contexts: list[SpeakerContext] = []
 
     def hear(self, hops: Described, speakers: list[Speaker]) -> list[Prediction]:
         """A prediction for each of the next hops, given who seems to be speaking in it."""
@@ -46,9 +47,10 @@ class Hearing:
             summaries = self._judge.summarise(graphs, hops.descriptors, hops.moments)
             self._summaries.extend(summaries)
             contexts = [speaker.context for speaker in speakers]
+            self._contexts += contexts
             predictions = self._judge.predict(summaries, contexts)
             if self._engine.encoder and self._engine.encoder.shape.rehears:
-                self._to_rehear += zip(graphs, hops.descriptors, hops.mel, contexts, strict=True)
+                self._to_rehear += zip(graphs, hops.descriptors, hops.mel, strict=True)
         else:
             if self._listener is None:
                 assert self._engine.waveform
@@ -57,28 +59,25 @@ class Hearing:
         self._predictions += predictions
         return predictions
 
-    def conclude(self, hops: int | None = None) -> Conclusion:
-        """Sum up the utterance, or only its first `hops` if the rest was someone else's."""
+    def conclude(self, speaker: Speaker, hops: int | None = None) -> Conclusion:
+        """Sum up what proved to be `speaker`'s utterance: all of it, or only its first `hops`."""
         whole = hops is None
         hops = hops or len(self._predictions)
-        span = concluding_hops(hops)
+        span, model, encoder = concluding_hops(hops), self._engine.fusion, self._engine.encoder
         if self._listener and whole:
             prediction = self._listener.finish()
-        elif self._to_rehear:
-            prediction = self._rehear(hops)
+        elif model and encoder and self._to_rehear:
+            graphs, descriptors, mel = map(np.array, zip(*self._to_rehear[:hops], strict=True))
+            prediction = judge_whole(model, (graphs, descriptors, encoder.rehear(mel)), speaker.context)
+        elif model and any(context is not speaker.context for context in self._contexts[:hops]):
+            # Some updates rested on someone else's baseline and motif.
+            again = Judge(model).predict(np.array(self._summaries[:hops]), [speaker.context] * hops)
+            prediction = mean_prediction(again[span])
         else:
             prediction = mean_prediction(self._predictions[span])
         measures = self._graphs.measures() if whole and hops > WINDOW_HOPS else self._measures[hops - 1]
         summary = _average(self._summaries[span], None) if self._summaries else None
         return Conclusion(prediction, measures, summary, hops)
-
-    def _rehear(self, hops: int) -> Prediction:
-        assert self._engine.fusion and self._engine.encoder
-        *columns, contexts = zip(*self._to_rehear[:hops], strict=True)
-        graphs, descriptors, mel = map(np.array, columns)
-        return judge_whole(
-            self._engine.fusion, (graphs, descriptors, self._engine.encoder.rehear(mel)), contexts[-1]
-        )
 
 
 def judge_whole(

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
+from ..core.grouping import group
 from ..core.mel import CONTEXT
 from ..core.timing import HOP, RATE
 from ..models.backends import resolve_device
@@ -121,10 +122,9 @@ class Monitor:
         stream = self.stream(channels=2)
         stream.push(np.zeros((HOP, 2), np.float32))
         hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
-        hearing = Hearing(self._engine)
-        hearing.hear(
-            self._engine.describer(voices=True).push(hops, 0), [Speaker(self._engine, learns=False)] * 2
-        )
+        hearing, speaker = Hearing(self._engine), Speaker(self._engine, learns=False)
+        group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
+        hearing.hear(self._engine.describer(voices=True).push(hops, 0), [speaker] * 2)
 
     def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
         return enrol(self._engine, name, np.frombuffer(speech, np.float32))

@@ -19,7 +19,7 @@ _BETTER_FIT = 0.1
 # Speech is cut where its two sides are less alike than this; more readily if each is a known voice.
 CHANGE = 0.42
 KNOWN_CHANGE = 0.7
-# A change needs this much speech on each side, and is found at most 1.8 s after it.
+# A change needs this much speech on each side, besides pre-roll, and is found at most 1.8 s after it.
 SIDE_HOPS = 5
 _LATEST_HOPS = 9
 
@@ -46,7 +46,7 @@ class Tracker:
         """Take the next hop. If the speaker has changed, say how many of the hops were the earlier one's."""
         self._sums[self.hops + 1] = self._sums[self.hops] + (voice if len(voice) else 0)
         self.hops += 1
-        return self._find_change() if self._count != 1 and self.hops >= 2 * SIDE_HOPS else None
+        return self._find_change() if self._count != 1 and self.hops > 2 * SIDE_HOPS else None
 
     def guess(self) -> Speaker:
         """Who the open utterance seems to be."""
@@ -89,7 +89,7 @@ class Tracker:
         return absent[similarities.index(max(similarities))]
 
     def _find_change(self) -> int | None:
-        cuts = np.arange(max(SIDE_HOPS, self.hops - _LATEST_HOPS), self.hops - SIDE_HOPS + 2)
+        cuts = np.arange(max(SIDE_HOPS + 1, self.hops - _LATEST_HOPS), self.hops - SIDE_HOPS + 2)
         before = directions(self._sums[cuts], cuts)
         after = directions(self._sums[self.hops] - self._sums[cuts], self.hops - cuts)
         similarities = (before * after).sum(1)

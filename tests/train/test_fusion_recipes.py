@@ -129,14 +129,14 @@ def test_the_default_recipe_resumes_and_never_reads_a_test_split(tonegraph, spok
 
 def test_a_voice_that_lacks_a_label_does_not_move_the_labels_means():
     labels, voices = np.array([0, 1, 2, 0, 1]), np.array([0, 0, 0, 1, 1])
-    effects = separate((labels + 10.0 * voices)[:, None], labels, 3, voices, voices == 0)
+    effects = separate((labels + 10.0 * voices)[:, None], np.eye(3)[labels], voices, voices == 0)
     assert effects.label_means[:, 0] == pytest.approx([0, 1, 2], abs=0.1)
 
 
 @pytest.mark.parametrize("clips", [12, 120])
 def test_the_discriminant_equals_its_definition(clips):
     summaries, index = np.random.default_rng(0).standard_normal((clips, 30)), np.arange(clips)
-    effects = separate(summaries, index % 2, 2, index % 3, index >= 0)
+    effects = separate(summaries, np.eye(2)[index % 2], index % 3, index >= 0)
     noise = effects.residuals.T @ effects.residuals / clips + 2 * effects.offsets.T @ effects.offsets / 3
     expected = np.linalg.solve(noise + np.eye(30), effects.label_means[1] - effects.label_means[0])
     weights, biases = discriminant(effects, np.arange(30), 2, 1)
@@ -148,5 +148,7 @@ def test_the_blend_finds_the_model_that_knows_and_its_temperature():
     random = np.random.default_rng(0)
     scores = random.standard_normal((2, 4000, 3))
     labels = (2 * scores[1] + random.gumbel(size=(4000, 3))).argmax(1)
-    weights, bias = fit_blend(scores, labels, np.ones((4000, 3), bool), np.ones(4000), np.ones(2))
+    weights, bias = fit_blend(
+        scores, labels, np.ones((4000, 3), bool), np.ones(4000), np.ones(2), np.full(2, 0.1)
+    )
     assert [*weights, *bias] == pytest.approx([0.1, 2, 0, 0, 0], abs=0.15)

@@ -24,10 +24,11 @@ from .renderings import VIEWS, lesson, render
 
 DESIGN = Design(
     ModelSettings(encoder=EncoderShape(), network=NetworkShape(), knows_voices=True),
-    epochs=6,
+    epochs=5,
     trees=100,
     max_leaves=600,
     ridge=0.5,
+    offset_weight=0.3,
     calm=LABELS.index("neutral"),
     # At full weight, ordinary speech teaches "an unfamiliar recording is neutral".
     assumed_weight=0.3,

@@ -9,15 +9,19 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.timing import RATE
 from ...models.speech_encoder import SpeechEncoder
-from ..augment import SPEEDS, Channels, change_speed
+from ..augment import SPEEDS, Channels, change_speed, telephone
 from ..fusion.utterances import Heard, Lesson, hear
 from .material import Recording
 
-VIEWS = 4
+VIEWS = 5
+_TELEPHONE_VIEW = 4
 # Acted clips are short and ordinary ones long, so length would mean "neutral". In this view acted clips are
 # joined into monologues, and in the other simulated ones ordinary speech is cut short.
 _MONOLOGUE_VIEW = 2
 _CLIPS_JOINED = 3
+# Ordinary speech is only assumed to be neutral. Taught as surely neutral, it would make anything that is
+# recorded like it so. With this much doubt, nine tenths of it stay neutral on validation speakers.
+DOUBT = 0.25
 _MARGIN = RATE // 4
 
 
@@ -27,7 +31,9 @@ def render(
     """One view's utterances, each with the index of its recording. A speaker keeps one room."""
     for index, samples in _excerpts(recordings, view):
         recording = recordings[index]
-        if view:
+        if view == _TELEPHONE_VIEW:
+            samples = telephone(samples)
+        elif view:
             random = np.random.default_rng([zlib.crc32(recording.speaker.encode()), view])
             speed = 1.0 if recording.validation else SPEEDS[random.integers(len(SPEEDS))]
             samples = channels.apply(change_speed(samples, speed), random)
@@ -37,7 +43,10 @@ def render(
 def lesson(recording: Recording, heard: Heard) -> Lesson:
     """What an utterance of this recording teaches."""
     dimensions = recording.dimensions if recording.target.any() else recording.dimensions * np.nan
-    return Lesson(heard, recording.speaker, recording.target, dimensions, recording.possible, recording.acted)
+    shares = recording.target
+    if not recording.acted:
+        shares = (1 - DOUBT) * shares + DOUBT / len(shares)
+    return Lesson(heard, recording.speaker, shares, dimensions, recording.possible, recording.acted)
 
 
 def _excerpts(recordings: list[Recording], view: int) -> Iterator[tuple[int, Array]]:

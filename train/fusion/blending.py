@@ -7,11 +7,11 @@ from ...core.arrays import Array
 
 # With little validation speech, the weights stay near their usual values: this many utterances' worth.
 _PRIOR_UTTERANCES = 20
-_MAX_UNCERTAIN = 0.12
+_MAX_UNCERTAIN = 0.18
 
 
 def fit_blend(
-    scores: Array, labels: Array, possible: Array, weights: Array, usual: Array
+    scores: Array, labels: Array, possible: Array, weights: Array, usual: Array, least: Array
 ) -> tuple[Array, Array]:
     """The likeliest weights for `scores` (models, utterances, labels), and a bias for each label."""
     models, truth = len(scores), np.eye(scores.shape[2])[labels]
@@ -25,7 +25,7 @@ def fit_blend(
         gradient = np.r_[np.tensordot(scores, errors, 2), errors.sum(0)] + stiffness * (values - prior)
         return -(logs * truth).sum(1) @ weights + stiffness @ (values - prior) ** 2 / 2, gradient
 
-    bounds = [(0.1 * value, None) for value in usual] + [(None, None)] * scores.shape[2]
+    bounds = [(value, None) for value in least] + [(None, None)] * scores.shape[2]
     values = optimize.minimize(loss, prior, jac=True, bounds=bounds).x.astype(np.float32)
     return values[:models], values[models:]
 

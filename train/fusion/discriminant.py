@@ -9,28 +9,30 @@ from ...core.arrays import Array
 
 
 class Effects(NamedTuple):
-    """Summaries, explained as their label's mean plus their voice's offset plus a residual."""
+    """Summaries, explained as their label's mean plus their voice's offset plus a residual.
+
+    A voice without rows has an offset of zero.
+    """
 
     label_means: Array
     offsets: Array
     residuals: Array
 
 
-def separate(summaries: Array, labels: Array, label_count: int, voices: Array, central: Array) -> Effects:
+def separate(summaries: Array, design: Array, voices: Array, central: Array) -> Effects:
     """Labels are compared within voices, so a corpus that lacks some labels is not mistaken for the others.
 
-    The offsets of the voices of the `central` rows average to zero.
+    `design` is each row's share of each label. The offsets of the voices of the `central` rows average to zero.
     """
     by_voice = sparse.csr_array((np.ones(len(voices), np.float32), (voices, np.arange(len(voices)))))
     by_voice = sparse.diags_array(1 / np.maximum(by_voice.sum(1), 1)) @ by_voice
-    design = np.eye(label_count, dtype=np.float32)[labels]
     # A trace of each voice's mean is kept, which decides where no voice has two labels.
     contrasts = design - 0.98 * (by_voice @ design)[voices]
     means = np.linalg.lstsq(contrasts.T @ design, contrasts.T @ summaries, rcond=None)[0]
-    means += (summaries[central] - means[labels[central]]).mean(0)
-    unexplained = summaries - means[labels]
+    means += (summaries[central] - design[central] @ means).mean(0)
+    unexplained = summaries - design @ means
     offsets = by_voice @ unexplained
-    return Effects(means, offsets[np.unique(voices)], unexplained - offsets[voices])
+    return Effects(means, offsets, unexplained - offsets[voices])
 
 
 def discriminant(effects: Effects, columns: Array, offset_weight: float, ridge: float) -> tuple[Array, Array]:

@@ -25,11 +25,13 @@ from .practice import Practice
 from .scaling import fit_scaling
 from .utterances import Lesson
 
-# The usual weights of the forest, the GNN's graph path and its direct path; and of a forest alone.
+# The usual weights of the forest, the GNN's graph path and its direct path.
 _USUAL = np.array([0.08, 0.3, 0.4])
+# Likelihood alone would all but drop the graph path, though validation recall is better with it.
+_LEAST = np.array([0.01, 0.18, 0.04])
 _USUAL_ALONE = np.array([1.8])
 # A baseline removes most of a voice's offset, so the discriminant for known voices need not avoid it.
-_KNOWN_OFFSET_WEIGHT = 0.3
+_KNOWN_OFFSET_WEIGHT = 0.1
 _MIN_HOPS = 4
 
 
@@ -66,7 +68,10 @@ class Fitted:
         self._width, self._columns = practice.scaler.width, forest_columns(layout, practice.scaler.width)
         self.network: EmotionNetwork | None = None
         self.forest: dict[str, Array] | None = None
-        guesses, offsets = np.zeros(0), np.zeros_like(practice.conclusions[:1])
+        guesses, offsets = (
+            np.zeros(0),
+            np.zeros((practice.voices.max() + 1, len(practice.scaler.mean)), np.float32),
+        )
         if design.model.network:
             torch.manual_seed(run.seed)
             self.network = EmotionNetwork(
@@ -97,14 +102,16 @@ class Fitted:
 
     def validate(self, lessons: Sequence[Lesson]) -> Blend:
         """The blend that suits these lessons, whose speakers it has not heard."""
-        labelled = [lesson for lesson in lessons if lesson.label is not None]
+        labelled = [lesson for lesson in lessons if lesson.acted and lesson.label is not None]
         if not labelled:
             return self.usual_blend
         practice = Practice(labelled, self.arrays)
         scores, possible = self.scores(practice), np.array([lesson.possible for lesson in labelled])
         views = len({lesson.heard.view for lesson in labelled})
         counts = practice.weights(self.design.assumed_weight) / views
-        weights, bias = fit_blend(scores, practice.labels, possible, counts, self.usual_blend.weights)
+        weights, bias = fit_blend(
+            scores, practice.labels, possible, counts, self.usual_blend.weights, _LEAST[: len(scores)]
+        )
         return Blend(weights, bias, uncertain_below(softmax(np.tensordot(weights, scores, 1) + bias)))
 
     def export(self, blend: Blend) -> tuple[dict[str, object], dict[str, bytes]]:
@@ -129,7 +136,7 @@ class Fitted:
         used |= (labels >= 0) & ~np.isin(labels, labels[used])
         summaries = practice.conclusions.clip(-5, 5)
         effects = separate(
-            summaries[used], labels[used], self._labels, practice.voices[used], practice.acted[used]
+            summaries[used], practice.design[used], practice.voices[used], practice.acted[used]
         )
         columns = np.r_[tuple(network.spans)]
         stranger = known = discriminant(effects, columns, design.offset_weight, design.ridge)
@@ -137,7 +144,9 @@ class Fitted:
             known = discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, design.ridge)
             self.arrays |= {"label_means": effects.label_means, "calm_mean": effects.label_means[design.calm]}
         network.set_discriminants(stranger, known)
-        return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), effects.offsets
+        return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), np.pad(
+            effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0))
+        )
 
     def _fit_forest(self, practice: Practice, weights: Array, run: Run) -> dict[str, Array]:
         random = np.random.default_rng(run.seed)

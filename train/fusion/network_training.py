@@ -20,6 +20,7 @@ _BATCH = 48
 _LEARNING_RATE = 3e-3
 _INPUT_NOISE = 0.5
 _VERTEX_DROPOUT = 0.12
+_VOICE_SWAPS = 0.6
 _SMOOTHING = 0.05
 _STEP_WEIGHTS = torch.tensor([0.55, 0.3, 0.15])
 
@@ -27,7 +28,10 @@ _STEP_WEIGHTS = torch.tensor([0.55, 0.3, 0.15])
 def train_network(
     network: EmotionNetwork, practice: Practice, weights: Array, offsets: Array, epochs: int, run: Run
 ) -> None:
-    """`offsets` are how voices differ: a stranger is moved by a random one, which must change nothing."""
+    """`offsets` are how voices differ: a stranger may be given another's, which must change nothing.
+
+    Every emotion is then heard in every corpus's voices, and a kind of recording cannot stand for a label.
+    """
     lessons = practice.lessons
     shares, possible, dimensions = (
         torch.from_numpy(np.stack([getattr(lesson, name) for lesson in lessons]))
@@ -45,7 +49,9 @@ def train_network(
         for step, number in enumerate(random.permutation(len(batches))):
             progress, batch = (epoch + (step + 1) / len(batches)) / epochs, batches[number]
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(progress / 0.05, 1.02 - progress)
-            rows = _disturbed(_padded(practice, batch, random), network, offsets, random)
+            moves = offsets[random.integers(len(offsets), size=len(batch))] - offsets[practice.voices[batch]]
+            moves *= random.random((len(batch), 1)) < _VOICE_SWAPS
+            rows = _disturbed(_padded(practice, batch, random), network, moves)
             fractions = random.uniform((1, 0.5, 0), (1, 1, 0.5), (len(batch), 3))
             steps = np.minimum(fractions * practice.hops[batch, None], practice.hops[batch, None] - 1)
             vertices = network.remember(rows)[0][np.arange(len(batch))[:, None], steps.astype(np.int64)]
@@ -80,12 +86,11 @@ def _padded(practice: Practice, batch: Array, random: np.random.Generator | None
     return pad_sequence([torch.from_numpy(practice.rows(i, random)) for i in batch], batch_first=True)
 
 
-def _disturbed(rows: Tensor, network: EmotionNetwork, offsets: Array, random: np.random.Generator) -> Tensor:
-    count, width = len(rows), offsets.shape[1]
+def _disturbed(rows: Tensor, network: EmotionNetwork, moves: Array) -> Tensor:
+    count, width = moves.shape
     strangeness = 1 - rows[:, 0, -2:-1]
-    moved = offsets[random.integers(len(offsets), size=count)] * random.normal(0, 0.7, (count, 1))
     noise = torch.randn(count, rows.shape[2] - CONDITIONS) * _INPUT_NOISE
-    noise[:, :width] += torch.from_numpy(moved).float() * strangeness
+    noise[:, :width] += torch.from_numpy(moves).float() * strangeness
     rows[..., :-CONDITIONS] += noise[:, None]
     for span in network.spans if len(network.spans) > 1 else ():
         rows[torch.rand(count) < _VERTEX_DROPOUT, :, span] = 0

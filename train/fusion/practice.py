@@ -28,6 +28,14 @@ class Practice:
         self.conclusions = np.array([s[concluding_hops(len(s))].mean(0, np.float32) for s in self._summaries])
         self.labels = np.array([-1 if lesson.label is None else lesson.label for lesson in lessons])
         self.acted = np.array([lesson.acted for lesson in lessons])
+        # Speech that is only assumed to have its label may have a spread over all of them.
+        self.design = np.array(
+            [
+                np.eye(len(x.shares))[x.label] if x.acted and x.label is not None else x.shares
+                for x in lessons
+            ],
+            np.float32,
+        )
         numbers: dict[tuple[str, int], int] = {}
         self.voices = np.array([numbers.setdefault(lesson.voice, len(numbers)) for lesson in lessons])
         self._stranger = SpeakerContext(np.zeros_like(self.scaler.mean), 0.0, np.zeros(MOTIF_WIDTH), 0)
