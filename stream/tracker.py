@@ -17,8 +17,10 @@ SAME_ENROLLED = 0.5
 # A name passes to a voice that fits it this much better than the one that has it.
 _BETTER_FIT = 0.1
 # Speech is cut where its two sides are less alike than this; more readily if each is a known voice.
-CHANGE = 0.42
+CHANGE = 0.46
 KNOWN_CHANGE = 0.7
+# A few words may just be unusual ones, so the first threshold is lower by this much over their hops.
+CHANGE_LENIENCY = 0.6
 # A change needs this much speech on each side, besides pre-roll, and is found at most 1.8 s after it.
 SIDE_HOPS = 5
 _LATEST_HOPS = 9
@@ -98,7 +100,7 @@ class Tracker:
         if best == len(cuts) - 1 or similarities[best] >= KNOWN_CHANGE:
             return None
         cut = int(cuts[best])
-        if similarities[best] < CHANGE:
+        if similarities[best] < CHANGE - CHANGE_LENIENCY / cut:
             return cut
         earlier = self._roster.nearest(before[best], cut)[0]
         later = self._roster.nearest(after[best], self.hops - cut)[0]

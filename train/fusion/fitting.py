@@ -142,7 +142,9 @@ class Fitted:
         stranger = known = discriminant(effects, columns, design.offset_weight, design.ridge)
         if design.calm is not None:
             known = discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, design.ridge)
-            self.arrays |= {"label_means": effects.label_means, "calm_mean": effects.label_means[design.calm]}
+            # A calibrated voice is placed where ordinary speech lies, which is not quite acted neutrality.
+            calm = practice.design[np.argmin(np.where(labels == design.calm, practice.acted, 2))]
+            self.arrays |= {"label_means": effects.label_means, "calm_mean": calm @ effects.label_means}
         network.set_discriminants(stranger, known)
         return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), np.pad(
             effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0))
