@@ -9,10 +9,14 @@ CHUNK = 512
 CHUNK_CONTEXT = 64
 
 _DC_POLE = 0.99
-_TARGET_RMS = 0.1
+_TARGET_RMS = 0.2
 _MAX_GAIN = 100.0
 # The remembered peak halves in about 2 s.
 _RELEASE = 0.99
+# The background stays this far below the target: lifted further, it would hide the onset of speech. Its
+# remembered level doubles in about a second.
+_HEADROOM = 40.0
+_RISE = 1.02
 
 
 @kernel()
@@ -34,8 +38,11 @@ def remove_dc(samples: Array, state: Array) -> Array:
 
 
 @kernel(fastmath=True)
-def levelled_chunks(samples: Array, peak: Array) -> Array:
-    """Cut CHUNK_CONTEXT + n × CHUNK samples into n overlapping rows, scaled by the recent `peak` RMS."""
+def levelled_chunks(samples: Array, levels: Array) -> Array:
+    """Cut CHUNK_CONTEXT + n × CHUNK samples into n overlapping rows, scaled by the recent level.
+
+    `levels` holds the RMS of the recent peak and of the background.
+    """
     count = (len(samples) - CHUNK_CONTEXT) // CHUNK
     chunks = np.empty((count, CHUNK_CONTEXT + CHUNK), np.float32)
     for c in range(count):
@@ -43,8 +50,10 @@ def levelled_chunks(samples: Array, peak: Array) -> Array:
         power = 0.0
         for i in range(len(chunk)):
             power += chunk[i] * chunk[i]
-        peak[0] = max(peak[0] * _RELEASE, np.sqrt(power / len(chunk)), _TARGET_RMS / _MAX_GAIN)
-        gain = np.float32(_TARGET_RMS / peak[0])
+        rms = np.sqrt(power / len(chunk))
+        levels[0] = max(levels[0] * _RELEASE, rms, _TARGET_RMS / _MAX_GAIN)
+        levels[1] = min(levels[1] * _RISE + 1e-6, rms)
+        gain = np.float32(_TARGET_RMS / max(levels[0], _HEADROOM * levels[1]))
         for i in range(len(chunk)):
             chunks[c, i] = chunk[i] * gain
     return chunks

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from .conditioning import CHUNK
 from .timing import HOP
 
-_ONSET = 0.8
+_ONSET = 0.6
 _SUSTAIN = 0.2
-# A run needs this many sure chunks (160 ms), and ends after this much silence (320 ms).
-_MIN_CHUNKS = 5
+# A run needs this many sure chunks (224 ms), and ends after this much silence (320 ms).
+_MIN_CHUNKS = 7
 _CLOSING_SILENCE = 10 * CHUNK
 _FALSE_START_SILENCE = 3 * CHUNK
 _PRE_ROLL = 1_280

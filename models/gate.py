@@ -28,10 +28,10 @@ class SpeechGate:
     def __init__(self) -> None:
         self._session = _session()
         self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
-        self._peak = np.zeros(1)
+        self._levels = np.array([0, np.finfo(np.float32).max], np.float64)
 
     def push(self, samples: Array) -> Array:
         """The probability of speech in each of n chunks, given CHUNK_CONTEXT + n × CHUNK samples."""
-        feed = {"input": levelled_chunks(samples, self._peak), "h": self._hidden, "c": self._cell}
+        feed = {"input": levelled_chunks(samples, self._levels), "h": self._hidden, "c": self._cell}
         probabilities, self._hidden, self._cell = self._session.run(None, feed)
         return probabilities

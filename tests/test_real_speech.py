@@ -4,6 +4,8 @@ import numpy as np
 
 from tonegraph.core.timing import RATE
 from tonegraph.stream.decoder import read_audio
+from tonegraph.stream.speech import find_speech
+from tonegraph.train.augment import reverberate, telephone
 from tonegraph.train.corpus import read_corpus
 from tonegraph.train.scoring import score_clip, score_events
 from tonegraph.train.summary import summarise
@@ -48,3 +50,10 @@ def test_someone_who_is_angry_throughout_stays_angry(monitor, data):
                 scores[clip] = score_events(events, clip, monitor.bundle)
         recalls.append(summarise(scores, monitor.labels).uar)
     assert recalls[1] >= max(recalls[0] - 5, 60)
+
+
+def test_speech_is_found_over_a_telephone_and_in_a_room(data):
+    room = read_audio(data / "rooms" / "DomesticLivingRoom.flac")
+    clips = [clip.audio() for clip in held_out(data, "crema-d")[::11]]
+    for transform in (telephone, lambda samples: reverberate(samples, room)):
+        assert np.mean([bool(find_speech(transform(samples))) for samples in clips]) >= 0.93

@@ -146,9 +146,8 @@ class Fitted:
             calm = practice.design[np.argmin(np.where(labels == design.calm, practice.acted, 2))]
             self.arrays |= {"label_means": effects.label_means, "calm_mean": calm @ effects.label_means}
         network.set_discriminants(stranger, known)
-        return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), np.pad(
-            effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0))
-        )
+        offsets = np.pad(effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0)))
+        return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), offsets
 
     def _fit_forest(self, practice: Practice, weights: Array, run: Run) -> dict[str, Array]:
         random = np.random.default_rng(run.seed)
