@@ -3,6 +3,7 @@
 Usage: python benchmarks/accuracy.py DATA [--model DIR]
 """
 
+import csv
 from itertools import pairwise
 
 import numpy as np
@@ -39,6 +40,9 @@ def verdict(score):
 
 def classification(monitor, data, crema):
     header("Test", "Clips", "UAR", "95% interval", "GNN", "Forest", "Recall by label")
+    with (data / "crema-d" / "VideoDemographics.csv").open(newline="") as file:
+        sexes = {f"crema-d/{actor['ActorID']}": actor["Sex"] for actor in csv.DictReader(file)}
+    sexes |= {f"ravdess/{number:02}": "Male" if number % 2 else "Female" for number in range(1, 25)}
     five = [label for label in monitor.labels if label != "neutral"]
     for name, scores, labels in (
         ("CREMA-D", crema, monitor.labels),
@@ -50,11 +54,9 @@ def classification(monitor, data, crema):
         recalls = ", ".join(f"{label} {recall:.0f}" for label, recall in found.recall.items())
         interval = "{:.1f} to {:.1f}".format(*found.uar_interval)
         row(name, found.clips, found.uar, interval, found.models["gnn"], found.models["forest"], recalls)
-        if name.startswith("RAVDESS"):
-            # RAVDESS numbers its men odd and its women even.
-            for sex, parity in (("women", 0), ("men", 1)):
-                part = {clip: s for clip, s in scores.items() if int(clip.speaker[-1]) % 2 == parity}
-                row(f"RAVDESS, {sex}", len(part), summarise(part, labels).uar, "", "", "", "")
+        for sex in ("Female", "Male"):
+            if part := {clip: score for clip, score in scores.items() if sexes.get(clip.speaker) == sex}:
+                row(f"{name}, {sex.lower()}", len(part), summarise(part, labels).uar, "", "", "", "")
     found = summarise(crema, monitor.labels)
     print(f"\nCREMA-D: ECE {found.ece:.3f}, uncertain on {found.uncertain:.1%} of utterances")
     derived = np.array([derive_targets(clip)[1] for clip in crema])
@@ -101,7 +103,7 @@ def gate(monitor, data, crema):
     )
     found = np.mean([bool(score.utterances) for score in crema.values()])
     print(
-        f"\nGate: {spoken / sum(map(len, noises)) * RATE:.1%} of noise is speech; {found:.1%} of clips found"
+        f"\nGate: {spoken / sum(map(len, noises)) * RATE:.2%} of noise is speech; {found:.1%} of clips found"
     )
 
 

@@ -135,4 +135,9 @@ def _verified(folder: Path, name: str, digest: str) -> bytes:
     data = _read(folder / name, MAX_FILE_BYTES)
     if hashlib.sha256(data).hexdigest() != digest:
         raise ValueError(f"{name} does not match its checksum")
+    # The shipped graphs are spared the time that importing onnx takes.
+    if name.endswith(".onnx") and folder != SHIPPED:
+        from .onnx_checks import check_graph
+
+        check_graph(data)
     return data

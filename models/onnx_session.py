@@ -4,7 +4,7 @@ import onnxruntime
 
 
 def open_session(model: bytes) -> onnxruntime.InferenceSession:
-    """A session that runs on the calling thread. A graph given as bytes cannot refer to other files."""
+    """A session that runs on the calling thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,20 @@ def test_a_version_1_bundle_gives_its_stored_outputs(demo_clip):
 def test_a_bad_manifest_is_refused_with_its_cause(folder, change, message):
     manifest = folder / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    with pytest.raises(TonegraphError, match=message):
+        Monitor(folder)
+
+
+@pytest.mark.parametrize("message", ["loops", "other files"])
+def test_a_graph_that_could_hang_or_read_files_is_refused(folder, message):
+    bundle = Bundle.load(folder)
+    model = onnx.load_model_from_string(bundle.files["gnn.onnx"])
+    if message == "loops":
+        model.graph.node.append(onnx.helper.make_node("Loop", [], [], body=onnx.GraphProto()))
+    else:
+        onnx.external_data_helper.set_external_data(model.graph.initializer[0], "manifest.json")
+    files = bundle.files | {"gnn.onnx": model.SerializeToString()}
+    Bundle.build(bundle.manifest, files).save(folder, overwrite=True)
     with pytest.raises(TonegraphError, match=message):
         Monitor(folder)
 
