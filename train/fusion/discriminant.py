@@ -22,7 +22,7 @@ class Effects(NamedTuple):
 def separate(summaries: Array, design: Array, voices: Array, central: Array) -> Effects:
     """Labels are compared within voices, so a corpus that lacks some labels is not mistaken for the others.
 
-    `design` is each row's share of each label. The offsets of the voices of the `central` rows average to zero.
+    `design` is each row's share of each label. The `central` rows' offsets average to zero.
     """
     by_voice = sparse.csr_array((np.ones(len(voices), np.float32), (voices, np.arange(len(voices)))))
     by_voice = sparse.diags_array(1 / np.maximum(by_voice.sum(1), 1)) @ by_voice
