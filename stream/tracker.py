@@ -75,8 +75,8 @@ class Tracker:
         voice, fits = self._roster.voice, []
         for holder in self._enrolled:
             calm = holder.voiceprint.direction
-            fit = calm @ voice(speaker)
-            fits.append(fit if fit >= max(SAME_ENROLLED, calm @ voice(holder) + _BETTER_FIT) else 0)
+            fit, rival = float(calm @ voice(speaker)), float(calm @ voice(holder))
+            fits.append(fit if fit >= max(SAME_ENROLLED, rival + _BETTER_FIT) else 0)
         if any(fits):
             best = fits.index(max(fits))
             speaker.take_identity(self._enrolled[best])
