@@ -143,7 +143,8 @@ def test_profiles_lists_and_deletes_damaged_ones_too():
 
 def test_a_speaker_calibrated_from_a_file_is_shown_by_name_only_when_asked_for(demo_clip, tmp_path):
     samples, rate = soundfile.read(demo_clip)
-    soundfile.write(tmp_path / "calm.wav", samples[: 8 * rate], rate)
+    first_voice = np.concatenate([samples[start * rate : (start + 3) * rate] for start in (0, 8, 17)])
+    soundfile.write(tmp_path / "calm.wav", first_voice, rate)
     assert "of the speech itself" in run("calibrate", "Anna", tmp_path / "calm.wav").output
     assert "S1 Anna" in run("replay", tmp_path / "calm.wav", "--baseline", "anna").output
     assert "Anna" not in run("replay", tmp_path / "calm.wav").output
