@@ -17,7 +17,7 @@ def resolve_device(device: str) -> str:
     """The device for the streaming networks.
 
     `auto` is the CPU: they are too small to repay loading torch and CUDA, and the gate and graph kernels,
-    which take half the time, run on the CPU anyway.
+    which take a third of the time, run on the CPU anyway.
     """
     if device not in DEVICES:
         raise TonegraphError(f"there is no device {device!r}: choose from {', '.join(DEVICES)}")
