@@ -33,7 +33,7 @@ MAX_SPEAKERS = 16
 def vertices(data, bundle, training, validation):
     """The GNN alone, trained again for each row on the shipped encoder, briefly and on two of the views."""
     files = {name: content for name, content in bundle.files.items() if name.startswith("encoder")}
-    training = [lesson for lesson in training if lesson.heard.view < 2]
+    training, validation = ([x for x in side if x.heard.view < 2] for side in (training, validation))
     tests = (held_out(data, "crema-d"), bundle.manifest.labels), (held_out(data, "ravdess", FOUR), FOUR)
     every = NetworkShape().vertices
     choices = {"all": every, "only encoder": ("encoder",), "only graphs": ("graphs",)}
