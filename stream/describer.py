@@ -35,12 +35,12 @@ class Described(NamedTuple):
 
 
 class RunDescriber:
-    """The state of one run. `voice_encoder` is usually `encoder` itself, which then runs once."""
+    """The state of one run. Voice vectors come from `encoder`, unless there is a `voice_encoder`."""
 
     def __init__(self, encoder: SpeechEncoder | None, voice_encoder: SpeechEncoder | None) -> None:
         self._acoustics = AcousticStream()
         self._encoder = EncoderStream(encoder) if encoder else None
-        self._voice = EncoderStream(voice_encoder) if voice_encoder and voice_encoder is not encoder else None
+        self._voice = EncoderStream(voice_encoder) if voice_encoder else None
 
     def push(self, hops: Array, lead: int) -> Described:
         """Describe (hops, CONTEXT + HOP) samples, of which the first `lead` are pre-roll."""

@@ -36,7 +36,6 @@ class Engine:
             from ..models.papers.load import load_waveform_model
 
             self.waveform = load_waveform_model(bundle, requested_device)
-        self.adapts = bool(self.fusion and self.fusion.settings.adapts)
 
     def describer(self, *, voices: bool) -> RunDescriber:
         """Fresh state for a run of speech, with voice vectors if speakers must be told apart."""

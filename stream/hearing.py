@@ -71,8 +71,7 @@ class Hearing:
             prediction = judge_whole(model, (graphs, descriptors, encoder.rehear(mel)), speaker.context)
         elif model and any(context is not speaker.context for context in self._contexts[:hops]):
             # Some updates rested on someone else's baseline and motif.
-            again = Judge(model).predict(np.array(self._summaries[:hops]), [speaker.context] * hops)
-            prediction = mean_prediction(again[span])
+            prediction = _judge_summaries(model, np.array(self._summaries[:hops]), speaker.context)
         else:
             prediction = mean_prediction(self._predictions[span])
         measures = self._graphs.measures() if whole and hops > WINDOW_HOPS else self._measures[hops - 1]
@@ -84,8 +83,12 @@ def judge_whole(
     model: FusionModel, inputs: tuple[Array, Array, Array], context: SpeakerContext
 ) -> Prediction:
     """The result for an utterance's graph features, descriptors and encoder moments."""
-    judge, hops = Judge(model), len(inputs[0])
-    return mean_prediction(judge.predict(judge.summarise(*inputs), [context] * hops)[concluding_hops(hops)])
+    return _judge_summaries(model, Judge(model).summarise(*inputs), context)
+
+
+def _judge_summaries(model: FusionModel, summaries: Array, context: SpeakerContext) -> Prediction:
+    hops = len(summaries)
+    return mean_prediction(Judge(model).predict(summaries, [context] * hops)[concluding_hops(hops)])
 
 
 def concluding_hops(hops: int) -> slice:
@@ -104,5 +107,7 @@ def mean_prediction(predictions: list[Prediction], weights: list[float] | None =
 
 
 def _average(rows: list[Array], weights: list[float] | None) -> Array:
+    if len(rows) == 1:
+        return rows[0]
     shares = np.array(weights or [1.0] * len(rows), rows[0].dtype)
-    return rows[0] if len(rows) == 1 else shares / shares.sum() @ np.array(rows)
+    return shares / shares.sum() @ np.array(rows)

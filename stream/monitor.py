@@ -18,7 +18,7 @@ from ..core.timing import HOP, RATE
 from ..models.backends import resolve_device
 from ..models.bundle import Bundle
 from .engine import Engine
-from .enrolment import Enrolment, enrol, speech_in
+from .enrolment import Enrolment, enrol
 from .events import Event, ModelIdentity
 from .hearing import Hearing
 from .profiles import Voice, load_voice
@@ -112,10 +112,6 @@ class Monitor:
         from .live import listen
 
         return listen(self, *arguments, **options)
-
-    def speech_in(self, samples: Array) -> Array:
-        """Only the speech of a mono recording at 16 kHz, joined."""
-        return speech_in(samples)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not at the first speech."""

@@ -64,7 +64,7 @@ def check_new_name(name: str, overwrite: bool = False) -> str:
 
 
 def save_profile(name: str, speech: Array, overwrite: bool = False) -> Path:
-    """Store up to a minute of 16 kHz mono speech, such as `Monitor.speech_in` gives, and return the file."""
+    """Store up to a minute of 16 kHz mono speech, as `enrolment.speech_in` gives, and return the file."""
     name = check_new_name(name, overwrite)
     speech = np.ascontiguousarray(speech[: MAX_SPEECH_S * RATE], "<f4")
     if len(speech) < MIN_SPEECH_S * RATE:

@@ -75,11 +75,8 @@ class Speaker:
         return float(np.sqrt(np.mean(np.minimum(shifts**2, 100))))
 
     def _reset_baseline(self) -> None:
-        model = self._engine.fusion
-        adapts = model is not None and self._engine.adapts
-        self.baseline = (
-            Baseline(model.arrays["label_means"], model.arrays["calm_mean"]) if model and adapts else None
-        )
+        if (model := self._engine.fusion) and model.settings.adapts:
+            self.baseline = Baseline(model.arrays["label_means"], model.arrays["calm_mean"])
 
     def _refresh_context(self) -> None:
         if model := self._engine.fusion:
