@@ -12,17 +12,17 @@ import msgspec
 from accuracy import FOUR, hear, held_out
 from reporting import header, parser, row
 
-from tonegraph.models.bundle import Bundle
-from tonegraph.models.settings import NetworkShape
+from tonegraph.models.bundle.format import Bundle
+from tonegraph.models.bundle.settings import NetworkShape
 from tonegraph.stream import Monitor
-from tonegraph.train.cache import cache_folder
-from tonegraph.train.corpus import read_corpus
-from tonegraph.train.cross_validation import Plan, evaluate_recipe
-from tonegraph.train.default.assembly import DESIGN, assemble, gather_lessons
-from tonegraph.train.default.material import allowed_clips, load_channels, load_recordings
-from tonegraph.train.fusion.fitting import Fitted
+from tonegraph.train.data.cache import cache_folder
+from tonegraph.train.data.corpus import read_corpus
+from tonegraph.train.evaluate.cross_validation import Plan, evaluate_recipe
+from tonegraph.train.evaluate.results import figures
+from tonegraph.train.fusion.fit import Fitted
 from tonegraph.train.recipe import Run
-from tonegraph.train.summary import figures
+from tonegraph.train.shipped.assemble import DESIGN, assemble, gather_lessons
+from tonegraph.train.shipped.corpora import allowed_clips, load_channels, load_recordings
 from tonegraph.train.training import Data
 
 LANGUAGES = {"English": "crema-d", "German": "emodb", "Bangla": "banglaser"}

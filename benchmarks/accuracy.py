@@ -11,14 +11,14 @@ from reporting import header, parser, row
 
 from tonegraph.core.timing import RATE
 from tonegraph.stream import Monitor, Update, Utterance
-from tonegraph.stream.decoder import read_audio
-from tonegraph.train.augment import add_noise, reverberate, telephone
-from tonegraph.train.clip import Clip
-from tonegraph.train.corpus import read_corpus
-from tonegraph.train.default.material import HELD_OUT_NOISE, HELD_OUT_ROOM, TARGETS, derive_targets
-from tonegraph.train.metrics import concordance, concordance_sums
-from tonegraph.train.scoring import score_clip
-from tonegraph.train.summary import summarise
+from tonegraph.stream.replay.decoder import read_audio
+from tonegraph.train.data.augment import add_noise, reverberate, telephone
+from tonegraph.train.data.clip import Clip
+from tonegraph.train.data.corpus import read_corpus
+from tonegraph.train.evaluate.metrics import concordance, concordance_sums
+from tonegraph.train.evaluate.results import summarise
+from tonegraph.train.evaluate.scoring import score_clip
+from tonegraph.train.shipped.corpora import HELD_OUT_NOISE, HELD_OUT_ROOM, TARGETS, derive_targets
 
 FOUR = ["angry", "happy", "neutral", "sad"]
 NEGATIVE = ["angry", "disgusted", "fearful", "sad"]

@@ -16,9 +16,9 @@ import numpy as np
 import soundfile
 from distributed import Client
 
-from tonegraph.cli.demo_command import CLIP
+from tonegraph.cli.commands.demo import CLIP
 from tonegraph.core.timing import RATE
-from tonegraph.stream.decoder import read_audio
+from tonegraph.stream.replay.decoder import read_audio
 
 FILES, FILE_S = 40, 120
 

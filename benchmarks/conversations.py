@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from tonegraph.core.timing import RATE
-from tonegraph.stream.speech import find_speech
+from tonegraph.stream.pipeline.segmentation import find_speech
 
 TURNS_EACH = 6
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from tonegraph.core.timing import RATE
-from tonegraph.train.clip import TRACE_STEP_S
-from tonegraph.train.corpus import read_corpus
-from tonegraph.train.default.material import TARGETS, derive_targets
+from tonegraph.train.data.clip import TRACE_STEP_S
+from tonegraph.train.data.corpus import read_corpus
+from tonegraph.train.shipped.corpora import TARGETS, derive_targets
 
 # A mood lasts longer than a sentence, and than the 4 s that the features cover.
 CLIPS_PER_MOOD = 3

@@ -12,10 +12,10 @@ import numpy as np
 import soundfile
 from msgspec.structs import replace
 
-from tonegraph.cli.demo_command import CLIP
+from tonegraph.cli.commands.demo import CLIP
 from tonegraph.core.timing import RATE
 from tonegraph.stream import Monitor, Update, Utterance, open_writer
-from tonegraph.stream.decoder import read_audio
+from tonegraph.stream.replay.decoder import read_audio
 
 CLIP_S = 30
 LENGTHS = {"30 s": 1, "12 min": 24, "2 h": 240}

@@ -20,8 +20,8 @@ from ts2vg import NaturalVG
 
 from tonegraph.core import MEASURES, signal_measures, visibility_graph
 from tonegraph.models.forest import Forest
-from tonegraph.stream.decoder import read_audio
-from tonegraph.train.trees import forest_arrays
+from tonegraph.stream.replay.decoder import read_audio
+from tonegraph.train.fit.export_forest import forest_arrays
 
 RATE = 48_000
 CLIP_S = 3

@@ -27,8 +27,8 @@ import zmq
 from reporting import header, row
 
 from tonegraph.stream import Monitor
-from tonegraph.stream.decoder import read_audio
-from tonegraph.stream.samples import Intake
+from tonegraph.stream.pipeline.intake import Intake
+from tonegraph.stream.replay.decoder import read_audio
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))

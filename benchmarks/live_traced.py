@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from tonegraph.cli.app import main
-from tonegraph.stream import portaudio
-from tonegraph.stream.capture import Capture
+from tonegraph.stream.live import portaudio
+from tonegraph.stream.live.capture_buffer import Capture
 
 RATE = 48_000
 arrivals = []

@@ -15,10 +15,10 @@ from reporting import header, parser, row
 
 from tonegraph.core.timing import RATE
 from tonegraph.stream import Monitor, Utterance
-from tonegraph.stream.decoder import read_audio
-from tonegraph.stream.profiles import Voice
-from tonegraph.train.scoring import score_events
-from tonegraph.train.summary import figures
+from tonegraph.stream.replay.decoder import read_audio
+from tonegraph.stream.speakers.profiles import Voice
+from tonegraph.train.evaluate.results import figures
+from tonegraph.train.evaluate.scoring import score_events
 
 CONVERSATIONS = 30
 CALIBRATION_CLIPS = 4

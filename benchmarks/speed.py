@@ -23,8 +23,8 @@ from transformers import Wav2Vec2Model
 from tonegraph.core.timing import RATE
 from tonegraph.stream import Monitor
 from tonegraph.stream.events import encode
-from tonegraph.stream.speech import find_speech
-from tonegraph.train.corpus import read_corpus
+from tonegraph.stream.pipeline.segmentation import find_speech
+from tonegraph.train.data.corpus import read_corpus
 
 LENGTHS_S = (3, 60, 360, 3600)
 # The peers' cost is proportional to the audio, so they are given at most this much of it.

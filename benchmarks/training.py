@@ -17,7 +17,7 @@ import numpy as np
 import soundfile
 
 from tonegraph.core.timing import RATE
-from tonegraph.stream.decoder import read_audio
+from tonegraph.stream.replay.decoder import read_audio
 
 SIZES = (18, 180)
 CLIP_S = 3

@@ -7,17 +7,17 @@ import sys
 import typer
 
 from ..core.errors import TonegraphError
-from .calibrate_command import calibrate
-from .demo_command import demo
-from .devices_command import devices
-from .evaluate_command import evaluate
-from .keys_command import keys
-from .live_command import live
-from .profiles_command import profiles
-from .replay_command import replay
-from .report_command import report
-from .train_command import train
-from .watch_command import watch
+from .commands.calibrate import calibrate
+from .commands.demo import demo
+from .commands.devices import devices
+from .commands.evaluate import evaluate
+from .commands.keys import keys
+from .commands.live import live
+from .commands.profiles import profiles
+from .commands.replay import replay
+from .commands.report import report
+from .commands.train import train
+from .commands.watch import watch
 
 app = typer.Typer(
     help="A real-time, per-speaker speech emotion monitor.",

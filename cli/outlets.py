@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import typer
 
-from ..stream.endpoints import DEFAULT_ENDPOINT
 from ..stream.events import Event
-from ..stream.writers.open import check_output, format_named, format_of, new_formatter, open_writer
-from .signals import signalled
+from ..stream.formats.writer import check_output, format_named, format_of, new_formatter, open_writer
+from ..stream.network.endpoints import DEFAULT_ENDPOINT
+from .process.signals import signalled
 from .ui.display import Display, Formatted, open_display
 
 _STDOUT = "-"
@@ -43,12 +43,12 @@ class Outlets:
         self._check_outputs()
         with ExitStack() as stack:
             if endpoint := self._endpoint():
-                from ..stream.publisher import Publisher
+                from ..stream.network.publisher import Publisher
 
                 self._publisher = Publisher(endpoint, self.keys, self.subscribers > 0, signalled)
                 self._sinks.append(stack.enter_context(self._publisher).send)
             if self.osc is not None:
-                from ..stream.osc import OscSender
+                from ..stream.network.osc import OscSender
 
                 self._sinks.append(stack.enter_context(OscSender(self.osc)).send)
             self._stack = stack.pop_all()

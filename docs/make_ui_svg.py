@@ -17,11 +17,11 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from tonegraph.cli.ui.board import Board
-from tonegraph.cli.ui.frame import Frame
+from tonegraph.cli.ui.layout import Frame
 from tonegraph.cli.ui.screen import key_line
-from tonegraph.stream.decoder import read_audio
-from tonegraph.stream.event_log import decode_event
+from tonegraph.cli.ui.state import Board
+from tonegraph.stream.formats.read_log import decode_event
+from tonegraph.stream.replay.decoder import read_audio
 
 DOCS = Path(__file__).parent
 sys.path.append(str(DOCS.parent / "tests"))

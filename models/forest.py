@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.kernels import kernel
-from .bundle import damaged
+from .bundle.format import damaged
 
 # Each array's type and number of dimensions. Splits are numbered so that children follow their parent; a
 # negative root or child -1 - k stands for row k of `leaves`, which holds class probabilities.

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..core.errors import TonegraphError
-    from .event_log import read_log
     from .events import Event, Motif, Status, Update, Utterance
-    from .live import Listener
+    from .formats.read_log import read_log
+    from .formats.writer import open_writer
+    from .live.listener import Listener
     from .monitor import Monitor
+    from .network.subscriber import Loss, Subscription, subscribe
     from .session import Stream
-    from .subscriber import Loss, Subscription, subscribe
-    from .writers.open import open_writer
 
 __all__ = [
     "Event",
@@ -34,15 +34,15 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Listener": ".live",
-    "Loss": ".subscriber",
+    "Listener": ".live.listener",
+    "Loss": ".network.subscriber",
     "Monitor": ".monitor",
     "Stream": ".session",
-    "Subscription": ".subscriber",
+    "Subscription": ".network.subscriber",
     "TonegraphError": "..core.errors",
-    "open_writer": ".writers.open",
-    "read_log": ".event_log",
-    "subscribe": ".subscriber",
+    "open_writer": ".formats.writer",
+    "read_log": ".formats.read_log",
+    "subscribe": ".network.subscriber",
 }
 
 

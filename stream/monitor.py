@@ -15,22 +15,23 @@ from ..core.errors import TonegraphError
 from ..core.grouping import group
 from ..core.mel import CONTEXT
 from ..core.timing import HOP, RATE
-from ..models.backends import resolve_device
-from ..models.bundle import Bundle
-from .engine import Engine
-from .enrolment import Enrolment, enrol
+from ..models.backends.devices import resolve_device
+from ..models.bundle.format import Bundle
+from ..models.runtime import Engine
 from .events import Event, ModelIdentity
-from .hearing import Hearing
-from .profiles import Voice, load_voice
-from .reporter import Reporter
-from .roster import MAX_SPEAKERS
-from .samples import Intake
+from .pipeline.event_builder import Reporter
+from .pipeline.hop_features import RunDescriber
+from .pipeline.intake import Intake
+from .pipeline.utterance import Hearing
 from .session import Stream
-from .speaker import Speaker
-from .tracker import Tracker
+from .speakers.clustering import MAX_SPEAKERS
+from .speakers.enrolment import Enrolment, enrol
+from .speakers.profiles import Voice, load_voice
+from .speakers.state import Speaker
+from .speakers.tracker import Tracker
 
 if TYPE_CHECKING:
-    from .replay import AnalyseOptions
+    from .replay.runner import AnalyseOptions
 
 Baselines = str | os.PathLike[str] | Voice | Sequence[str | os.PathLike[str] | Voice]
 
@@ -103,13 +104,13 @@ class Monitor:
         self, audio: str | os.PathLike[str] | Array, **options: "Unpack[AnalyseOptions]"
     ) -> Iterator[Event]:
         """The events of a file or an array, as fast as they come. See `stream.replay.analyse`."""
-        from .replay import analyse
+        from .replay.runner import analyse
 
         return analyse(self, audio, **options)
 
     def listen(self, *arguments: Any, **options: Any) -> Iterator[Event]:
         """The events of a microphone, until the loop ends. See `stream.live.listen`."""
-        from .live import listen
+        from .live.listener import listen
 
         return listen(self, *arguments, **options)
 
@@ -120,7 +121,7 @@ class Monitor:
         hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
         hearing, speaker = Hearing(self._engine), Speaker(self._engine, learns=False)
         group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
-        hearing.hear(self._engine.describer(voices=True).push(hops, 0), [speaker] * 2)
+        hearing.hear(RunDescriber(self._engine, voices=True).push(hops, 0), [speaker] * 2)
 
     def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
         return enrol(self._engine, name, np.frombuffer(speech, np.float32))

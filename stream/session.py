@@ -10,15 +10,15 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
-from .channel import Channel
-from .engine import Engine
-from .enrolment import Calibration, SpeechTaker
+from ..models.runtime import Engine
 from .events import Event, Status
-from .findings import Finding, Notice
-from .health import Health
-from .reporter import Reporter
-from .samples import Intake, Samples
-from .tracker import Tracker
+from .pipeline.channel_pipeline import Channel
+from .pipeline.event_builder import Reporter
+from .pipeline.input_level import Health
+from .pipeline.intake import Intake, Samples
+from .pipeline.pending import Finding, Notice
+from .speakers.enrolment import Calibration, SpeechTaker
+from .speakers.tracker import Tracker
 
 # A long block is taken in slices, so that working memory does not grow with it.
 _SLICE_S = 12

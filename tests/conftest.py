@@ -10,6 +10,10 @@ settings.register_profile(
 )  # fmt: skip
 settings.load_profile("seeded")
 
+pytest_plugins = [
+    f"support.{name}" for name in ("commands", "corpora", "live", "network", "pipeline", "recordings")
+]
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -24,7 +28,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def demo_clip():
-    return ROOT / "cli" / "demo.opus"
+    """Two synthetic voices, calm throughout, that take three turns each."""
+    return ROOT / "tests" / "fixtures" / "two-voices.opus"
 
 
 @pytest.fixture(scope="session")

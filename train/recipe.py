@@ -11,9 +11,10 @@ import msgspec
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
-from ..models.bundle import Bundle, Manifest
+from ..models.bundle.format import Bundle, Manifest
+from ..models.bundle.settings import RECIPES
 from ..models.interface import Prediction
-from .clip import Clip
+from .data.clip import Clip
 
 NAMES = ("fusion", "forest", "pentari", "graph", "liu", "egemaps", "resnet", "default")
 
@@ -136,4 +137,5 @@ def recipe_class(name: str) -> type[Recipe[Any]] | type[FolderRecipe[Any]]:
     """The recipe of that name, imported only now."""
     if name not in NAMES:
         raise TonegraphError(f"there is no recipe {name!r}: choose from {', '.join(NAMES)}")
-    return importlib.import_module(f".recipes.{name}", __package__).RECIPE
+    package = "recipes" if name in RECIPES else "recipes.papers"
+    return importlib.import_module(f".{package}.{name}", __package__).RECIPE

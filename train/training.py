@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import TonegraphError
-from ..models.bundle import Bundle, check_destination
+from ..models.bundle.format import Bundle, check_destination
 from ..stream.events import UNCERTAIN
-from .cache import cache_folder, digest
-from .clip import Clip
-from .corpus import read_corpus
-from .extraction import extract_all
+from .data.cache import cache_folder, digest
+from .data.clip import Clip
+from .data.corpus import read_corpus
+from .data.extraction import extract_all
+from .data.selection import Selection, held_out_split, labels_of, resolve_labels
+from .data.target_ranges import measure_ranges, scale_clip, with_ranges
 from .recipe import BaseRecipe, Example, FolderRecipe, Recipe, Run, recipe_class
-from .selection import Selection, held_out_split, labels_of, resolve_labels
 from .settings import build_settings
-from .target_ranges import measure_ranges, scale_clip, with_ranges
 
 MAX_LABELS = 100
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import typer
 
 from ...core.errors import TonegraphError
-from ...stream.batch import ModelChoice
-from ...stream.discovery import is_log_file
 from ...stream.events import Event, Status, Utterance
-from ...stream.replay import Replay, ReplaySettings, source_name
-from ...stream.writers.open import check_not_input, check_output, writing
+from ...stream.formats.writer import check_not_input, check_output, writing
+from ...stream.replay.find_inputs import is_log_file
+from ...stream.replay.many_files import ModelChoice
+from ...stream.replay.runner import Replay, ReplaySettings, source_name
 from ..ui.display import Display
 from ..ui.text import clock
 from .graphs import add_graphs, audio_beside

@@ -4,8 +4,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from ...core.errors import TonegraphError
-from ...stream.audio_bytes import open_local
-from ...stream.quick_start import import_numba_without_blas
+from ...stream.replay.byte_source import open_local
 from .sessions import PackedGraphs, Session
 
 # A log without its audio is reported on without loading NumPy, Numba or PyAV.
@@ -33,8 +32,7 @@ def audio_beside(log: Path, session: Session) -> Path | None:
 
 def add_graphs(session: Session, audio: Path) -> None:
     """Give each turn its graphs. Raises if the audio ends before the session's speech does."""
-    import_numba_without_blas()
-    from ...stream.utterance_graphs import Span, utterance_graphs
+    from .utterance_graphs import Span, utterance_graphs
 
     spans = [
         Span(turn.start, turn.end, turn.channel, [point[0] for point in turn.trace]) for turn in session.turns
@@ -54,7 +52,7 @@ def _lasts(path: Path, duration_s: float) -> bool:
     try:
         if not path.is_file():
             return False
-        from ...stream.decoder import Decoder
+        from ...stream.replay.decoder import Decoder
 
         with open_local(path) as file, Decoder(file, str(path)) as decoder:
             return abs((decoder.duration_s or 0) - duration_s) < _SAME_LENGTH_S

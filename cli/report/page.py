@@ -32,4 +32,4 @@ def render(title: str, sessions: Sequence[Session]) -> bytes:
 
 
 def _asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+    return files(__package__).joinpath("assets", name).read_text("utf-8")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ...stream.events import Event
-from ...stream.writers.base import Formatter
+from ...stream.formats.base import Formatter
 from .text import say
 
 

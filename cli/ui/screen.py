@@ -10,13 +10,13 @@ from typing import Any, Self
 from rich.console import Console
 
 from ...stream.events import Event
-from .board import Board
 from .canvas import Line, wrapped
 from .display import Display
-from .frame import Frame
 from .keyboard import Keyboard
+from .layout import Frame
 from .painter import Painter
 from .palette import ACCENT, HEADING, WARNING
+from .state import Board
 from .summary import summary
 from .terminal import Terminal
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from ...core.errors import TonegraphError
 from ...core.timing import HOP
-from ..bundle import Bundle, damaged
+from ..bundle.format import Bundle, damaged
 from ..interface import WaveformModel
 
 # Imported only when needed, since some bring torch or openSMILE with them.
 _MODULES = {
-    "pentari": "graph_model",
-    "graph": "graph_model",
-    "egemaps": "egemaps_model",
-    "resnet": "resnet_model",
-    "liu": "liu_model",
+    "pentari": "pentari.model",
+    "graph": "pentari.model",
+    "egemaps": "comparisons.egemaps",
+    "resnet": "comparisons.resnet",
+    "liu": "liu.model",
 }
 _ON_TORCH = {"resnet", "liu"}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
-from ..bundle import Bundle, damaged
+from ..bundle.format import Bundle, damaged
 
 S = TypeVar("S", bound=msgspec.Struct)
 

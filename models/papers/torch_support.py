@@ -3,8 +3,8 @@
 import torch
 
 from ...core.errors import TonegraphError
-from ..backends import resolve_device
-from ..bundle import Bundle, pack
+from ..backends.devices import resolve_device
+from ..bundle.format import Bundle, pack
 from .stored import stored_arrays
 
 WEIGHTS = "network.safetensors"

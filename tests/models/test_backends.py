@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from tonegraph.models.batching import Batcher
-from tonegraph.models.bundle import Bundle
-from tonegraph.models.encoder_shape import EncoderShape
-from tonegraph.models.networks.encoder import Encoder, hop_moments
-from tonegraph.models.networks.runner import load_network
+from tonegraph.models.backends.batching import Batcher
+from tonegraph.models.backends.torch_cuda import load_network
+from tonegraph.models.bundle.format import Bundle
+from tonegraph.models.encoder.network import Encoder, hop_moments
+from tonegraph.models.encoder.shape import EncoderShape
+from tonegraph.models.runtime import Engine
 from tonegraph.stream import Monitor, TonegraphError
-from tonegraph.stream.batch import ModelChoice, Task, replay_each
-from tonegraph.stream.decoder import read_audio
-from tonegraph.stream.engine import Engine
-from tonegraph.stream.replay import ReplaySettings
-from tonegraph.train.corpus import read_corpus
+from tonegraph.stream.replay.decoder import read_audio
+from tonegraph.stream.replay.many_files import ModelChoice, Task, replay_each
+from tonegraph.stream.replay.runner import ReplaySettings
+from tonegraph.train.data.corpus import read_corpus
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonegraph.models.bundle import SHIPPED, Bundle, pack
+from tonegraph.models.bundle.format import SHIPPED, Bundle, pack
 from tonegraph.stream import Monitor, TonegraphError
-from tonegraph.stream.decoder import read_audio
+from tonegraph.stream.replay.decoder import read_audio
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "bundle-v1"
 anything = st.recursive(

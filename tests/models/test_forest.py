@@ -6,7 +6,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from tonegraph.core.errors import TonegraphError
 from tonegraph.models.forest import LAYOUT, Forest
-from tonegraph.train.trees import forest_arrays
+from tonegraph.train.fit.export_forest import forest_arrays
 
 ROWS = np.random.default_rng(0).normal(size=(200, 5))
 CLASSES = (ROWS[:, 0] > 0).astype(int) + (ROWS[:, 1] * ROWS[:, 2] > 0.2)

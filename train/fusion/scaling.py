@@ -8,7 +8,7 @@ from sklearn.cluster import MiniBatchKMeans
 from ...core.arrays import Array
 from ...core.motif import moments
 from ...core.summary import Summariser, audible
-from .utterances import Heard
+from .examples import Heard
 
 WORDS = 48
 _MAX_UTTERANCES = 4_000

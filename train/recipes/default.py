@@ -5,15 +5,15 @@ from typing import Annotated
 
 import msgspec
 
-from ...models.bundle import Bundle
-from ..cache import cache_folder, load_arrays, save_arrays
-from ..default.assembly import DESIGN, assemble, gather_lessons, quantised_files
-from ..default.encoder_training import train_encoder
-from ..default.material import allowed_clips, load_channels, load_recordings
-from ..default.teacher import lessons, teach
-from ..default.voice_projection import fit_voice_projection
-from ..fusion.fitting import Fitted
+from ...models.bundle.format import Bundle
+from ..data.cache import cache_folder, load_arrays, save_arrays
+from ..fusion.fit import Fitted
 from ..recipe import FolderRecipe, Run
+from ..shipped.assemble import DESIGN, assemble, gather_lessons, quantised_files
+from ..shipped.corpora import allowed_clips, load_channels, load_recordings
+from ..shipped.distil_encoder import train_encoder
+from ..shipped.speaker_lda import fit_voice_projection
+from ..shipped.teacher import lessons, teach
 
 
 class DefaultSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,16 +8,16 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
-from ...models.bundle import Bundle, Manifest
-from ...models.fusion_model import FusionModel
+from ...models.bundle.format import Bundle, Manifest
+from ...models.bundle.settings import FEATURES_VERSION, ModelSettings
+from ...models.encoder.streaming import SpeechEncoder
+from ...models.fusion.model import FusionModel
 from ...models.interface import Prediction
-from ...models.settings import FEATURES_VERSION, ModelSettings
-from ...models.speech_encoder import SpeechEncoder
-from ...stream.hearing import judge_whole, mean_prediction
-from ..augment import SPEEDS, Channels, change_speed
-from ..clip import Clip
-from ..fusion.fitting import Design, fit_and_validate
-from ..fusion.utterances import Lesson, as_features, from_features, hear
+from ...stream.pipeline.utterance import judge_whole, mean_prediction
+from ..data.augment import SPEEDS, Channels, change_speed
+from ..data.clip import Clip
+from ..fusion.examples import Lesson, as_features, from_features, hear
+from ..fusion.fit import Design, fit_and_validate
 from ..recipe import Example, Features, Recipe, Run
 
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 
 from ...core.errors import TonegraphError
-from ...models.backends import onnx_step
-from ...models.encoder_shape import EncoderShape
-from ...models.settings import ModelSettings, NetworkShape
-from ...models.speech_encoder import SpeechEncoder
-from ..export import encoder_files
-from ..fusion.fitting import Design
+from ...models.backends.devices import onnx_step
+from ...models.bundle.settings import ModelSettings, NetworkShape
+from ...models.encoder.shape import EncoderShape
+from ...models.encoder.streaming import SpeechEncoder
+from ..fit.export_onnx import encoder_files
+from ..fit.whisper_weights import pretrained_encoder
+from ..fusion.fit import Design
 from ..recipe import Run
-from ..whisper import pretrained_encoder
 from .forest import ForestSettings, PipelineRecipe
 
 ENCODERS = {

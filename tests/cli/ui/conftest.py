@@ -1,7 +1,7 @@
 import pytest
 
-from tonegraph.cli.ui.board import Board
-from tonegraph.cli.ui.frame import Frame
+from tonegraph.cli.ui.layout import Frame
+from tonegraph.cli.ui.state import Board
 from tonegraph.stream.events import ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
 
 LABELS = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]

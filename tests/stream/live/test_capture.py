@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tonegraph.stream.capture import MAX_LAG_S, Capture
+from tonegraph.stream.live.capture_buffer import MAX_LAG_S, Capture
 
 RATE, BLOCK = 1_000, 100
 

@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 
 from tonegraph.cli.app import app
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream import portaudio
-from tonegraph.stream.live import Listener, listen
-from tonegraph.stream.portaudio import InputDevice, choose_device
+from tonegraph.stream.live import portaudio
+from tonegraph.stream.live.listener import Listener, listen
+from tonegraph.stream.live.portaudio import InputDevice, choose_device
 from tonegraph.stream.session import Stream
 
 WINDOWS = [

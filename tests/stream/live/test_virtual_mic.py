@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import zmq
 
-from ...virtual_mic import free_endpoint
+from support.virtual_mic import free_endpoint
 
 DOCS = Path(__file__).parents[3] / "docs"
 

@@ -5,7 +5,7 @@ from pythonosc.osc_message import OscMessage
 
 from tonegraph.cli.outlets import Outlets
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.osc import OscSender
+from tonegraph.stream.network.osc import OscSender
 
 
 def test_level_probabilities_and_dimensions_arrive_as_floats(status, update):

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.endpoints import parse_endpoint
-from tonegraph.stream.publisher import Publisher
-from tonegraph.stream.subscriber import Loss, subscribe
+from tonegraph.stream.network.endpoints import parse_endpoint
+from tonegraph.stream.network.publisher import Publisher
+from tonegraph.stream.network.subscriber import Loss, subscribe
 
 PADDING = "x" * 4_000
 

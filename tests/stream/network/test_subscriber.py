@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonegraph.cli.outlets import Outlets
-from tonegraph.stream.connection import MAX_FRAME_BYTES
 from tonegraph.stream.events import encode
-from tonegraph.stream.publisher import Publisher
-from tonegraph.stream.subscriber import Loss, subscribe
+from tonegraph.stream.network.publisher import Publisher
+from tonegraph.stream.network.sub_socket import MAX_FRAME_BYTES
+from tonegraph.stream.network.subscriber import Loss, subscribe
 
 RUBBISH = [
     [b"status"],
@@ -122,11 +122,11 @@ def test_the_connection_comes_back_after_a_frame_too_large_to_accept(raw_socket,
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_watch_follows_two_monitors_through_rubbish_and_a_restart(
-    raw_socket, endpoint, status, spawn, tmp_path
+    raw_socket, endpoint, status, spawn_python, tmp_path
 ):
     other, other_endpoint = bound(raw_socket)
     log = tmp_path / "log.jsonl"
-    watch = spawn("-m", "tonegraph.cli", "watch", endpoint, other_endpoint, "--json", "--output", log)
+    watch = spawn_python("-m", "tonegraph.cli", "watch", endpoint, other_endpoint, "--json", "--output", log)
     lines = []
     for session in ("before", "after"):
         with Publisher(endpoint) as publisher:

@@ -7,7 +7,7 @@ import pytest
 from tonegraph.core import MEASURES
 from tonegraph.stream import TonegraphError
 from tonegraph.stream.events import encode
-from tonegraph.stream.steadying import SteadyLabel
+from tonegraph.stream.pipeline.hysteresis import SteadyLabel
 
 LABELS = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]
 

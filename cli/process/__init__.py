@@ -1,0 +1,1 @@
+"""What a command does as a process: signals, native stderr and a slow start."""

@@ -1,0 +1,40 @@
+"""The speech encoder's dimensions, which both back ends need and only one gets from torch."""
+
+from typing import Annotated
+
+import msgspec
+
+from ...core.mel import MEL_BANDS
+
+HEAD_WIDTH = 64
+PAST_HOPS = 10
+PAST_MEL_FRAMES = 3
+VOICE_WIDTH = 128
+
+
+class EncoderShape(msgspec.Struct, frozen=True):
+    """The first `layers` of a Whisper encoder. The first `full_rate_layers` run at 50 Hz, the rest at 25."""
+
+    whisper: str = "tiny"
+    width: Annotated[int, msgspec.Meta(ge=64, le=1280, multiple_of=64)] = 384
+    layers: Annotated[int, msgspec.Meta(ge=1, le=32)] = 2
+    full_rate_layers: Annotated[int, msgspec.Meta(ge=1, le=32)] = 1
+    # The last `taps` layers are the output.
+    taps: Annotated[int, msgspec.Meta(ge=1, le=32)] = 2
+    # Whether a finished utterance is encoded once more, with attention over all of it.
+    rehears: bool = False
+
+    def frames_per_hop(self, layer: int) -> int:
+        """How many frames of a hop one layer sees."""
+        return 10 if layer < self.full_rate_layers else 5
+
+    @property
+    def output_width(self) -> int:
+        """Values per output frame."""
+        return self.taps * self.width
+
+    @property
+    def state_shapes(self) -> list[tuple[int, ...]]:
+        """One stream's state: the last mel frames, then each layer's past keys and values."""
+        pasts = [(PAST_HOPS * self.frames_per_hop(layer), self.width) for layer in range(self.layers)]
+        return [(PAST_MEL_FRAMES, MEL_BANDS), *(shape for shape in pasts for _ in "kv")]

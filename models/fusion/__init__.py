@@ -1,0 +1,1 @@
+"""The forest, the graph-fusion GNN, and how their scores become a verdict."""

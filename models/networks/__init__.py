@@ -1,1 +1,0 @@
-"""The torch definitions, imported only to train or to run on CUDA."""

@@ -1,0 +1,1 @@
+"""Liu et al.: graph fusion of feature sets, for continuous targets."""

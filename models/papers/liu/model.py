@@ -1,0 +1,87 @@
+"""A trained `liu` bundle, on a recording's features or on a stream."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+
+from ....core.arrays import Array
+from ....core.timing import HOP, WINDOW_HOPS
+from ...bundle.format import Bundle
+from ...interface import Prediction
+from ..stored import stored_arrays, stored_settings
+from ..torch_support import load_weights, torch_device
+from .features import STEPS_PER_HOP, SourceStream, codebook_shapes, window_features
+from .network import BranchState, LiuNetwork
+from .settings import FEATURE_VERSION, Design, sources_of
+
+CODEBOOKS = "codebooks.safetensors"
+
+
+class LiuModel:
+    """Predicts the bundle's targets, and no label."""
+
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        self.design = stored_settings(bundle, Design, FEATURE_VERSION)
+        self.device = torch_device(device)
+        self.codebooks = stored_arrays(bundle, CODEBOOKS, codebook_shapes(self.design))
+        self._continuous = bool(bundle.manifest.settings.get("continuous"))
+        self._network = LiuNetwork(self.design, len(bundle.manifest.targets))
+        load_weights(self._network, bundle, self.device)
+
+    def predict(self, sources: Mapping[str, Array]) -> Array:
+        """(steps, targets) for what a `SourceStream` made of a whole recording."""
+        return self.advance(window_features(self.design, sources, self.codebooks), None)[0]
+
+    @torch.inference_mode()
+    def advance(
+        self, features: Sequence[Array], states: list[BranchState] | None
+    ) -> tuple[Array, list[BranchState]]:
+        """(steps, targets) in -1..1 for the next steps' features, and the states after them."""
+        inputs = [torch.tensor(vectors[None], device=self.device) for vectors in features]
+        vertices, states = self._network.follow(inputs, states)
+        return self._network(vertices[0]).mean(0).clamp(-1, 1).cpu().numpy(), states
+
+    def listen(self, memory: dict[str, object]) -> "_Listener":
+        """A model of continuous ratings goes on from the speaker's last utterance; others start anew."""
+        follower = memory.get("liu")
+        if not (self._continuous and isinstance(follower, _Follower)):
+            follower = memory["liu"] = _Follower(self)
+        return _Listener(follower)
+
+
+class _Follower:
+    """The last 4 s of descriptors, and the LSTMs' states."""
+
+    def __init__(self, model: LiuModel) -> None:
+        self._model = model
+        self._stream = SourceStream(model.design, sources_of(model.design.vertices), model.device)
+        self._recent: list[dict[str, Array]] = []
+        self._states: list[BranchState] | None = None
+
+    def push(self, hop: Array) -> Array:
+        self._recent = [*self._recent[-WINDOW_HOPS:], self._stream.push(hop)]
+        sources = {name: np.concatenate([past[name] for past in self._recent]) for name in self._recent[0]}
+        features = window_features(self._model.design, sources, self._model.codebooks)
+        steps, self._states = self._model.advance([f[-STEPS_PER_HOP:] for f in features], self._states)
+        return steps
+
+
+class _Listener:
+    """An update is the newest step, and the utterance the mean of its steps."""
+
+    def __init__(self, follower: _Follower) -> None:
+        self._follower = follower
+        self._steps: list[Array] = []
+
+    def hear(self, hop: Array) -> Prediction:
+        self._steps.extend(self._follower.push(hop))
+        return Prediction(np.zeros(0), self._steps[-1])
+
+    def finish(self) -> Prediction:
+        if not self._steps:
+            return self.hear(np.zeros(HOP, np.float32))
+        return Prediction(np.zeros(0), np.mean(self._steps, axis=0))
+
+
+load = LiuModel

@@ -1,0 +1,1 @@
+"""Pentari et al.: a forest on graph measures and motifs."""

@@ -1,0 +1,120 @@
+"""Output files: which format a name means, and writing that neither replaces nor loses anything."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from ...core.errors import TonegraphError
+from ..events import Event
+from .base import Formatter, JsonLines
+from .csv_rows import Table
+from .rttm import Rttm
+from .textgrid import TextGrid
+from .webvtt import WebVtt
+
+EXTENSIONS = {"jsonl": ".jsonl", "csv": ".csv", "textgrid": ".TextGrid", "vtt": ".vtt", "rttm": ".rttm"}
+# These hold one timeline.
+SINGLE_RECORDING = {"textgrid", "vtt"}
+_ALIASES = {"json": "jsonl", "ndjson": "jsonl", "webvtt": "vtt"}
+
+
+def format_named(name: str) -> str:
+    """The key of `EXTENSIONS` that a name or an extension means, in any letter case."""
+    key = name.strip().lstrip(".").lower()
+    key = _ALIASES.get(key, key)
+    if key not in EXTENSIONS:
+        raise TonegraphError(f"{name!r} is not an output format: choose from {', '.join(EXTENSIONS)}")
+    return key
+
+
+def format_of(path: Path, format: str | None = None) -> str:
+    """`format` if there is one, and otherwise what the extension says."""
+    if format is not None:
+        return format_named(format)
+    try:
+        return format_named(path.suffix)
+    except TonegraphError:
+        choices = ", ".join(EXTENSIONS.values())
+        raise TonegraphError(
+            f"{path} names no format: end it in one of {choices}, or pass --format"
+        ) from None
+
+
+def new_formatter(format: str, rows: str = "utterance") -> Formatter:
+    """A fresh formatter for a key of `EXTENSIONS`."""
+    if rows not in ("utterance", "update"):
+        raise TonegraphError(f"rows is {rows!r}: choose 'utterance' or 'update'")
+    if format == "csv":
+        return Table(rows)
+    return {"jsonl": JsonLines, "textgrid": TextGrid, "vtt": WebVtt, "rttm": Rttm}[format]()
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    """Refuse a folder, and a file that exists unless `overwrite` is set. Pipes and devices are fine."""
+    if path.is_dir():
+        raise TonegraphError(f"{path} is a folder: give a file name")
+    if path.is_file() and not overwrite:
+        raise TonegraphError(f"{path} exists: choose another name, or pass --overwrite")
+
+
+def check_not_input(path: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse to write over an input, whatever `overwrite` says."""
+    for other in inputs if path.is_file() else ():
+        with suppress(OSError):
+            if path.samefile(other):
+                raise TonegraphError(f"{path} is also an input: write somewhere else")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a failure to write `path`, such as a full disk, in one line."""
+    try:
+        yield
+    except OSError as error:
+        raise TonegraphError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+class Writer:
+    """An open output file. Closing it completes it, also after an error."""
+
+    def __init__(self, path: Path, formatter: Formatter, overwrite: bool) -> None:
+        check_output(path, overwrite)
+        self.path = path
+        self._formatter = formatter
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            is_device = path.exists() and not path.is_file()
+            self._file = path.open("wb" if overwrite or is_device else "xb")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self.close()
+
+    def write(self, events: Sequence[Event]) -> None:
+        """Add events. JSON Lines and CSV reach the file before this returns."""
+        if data := self._formatter.push(events):
+            with writing(self.path):
+                self._file.write(data)
+                self._file.flush()
+
+    def close(self) -> None:
+        """Write what is left."""
+        if not self._file.closed:
+            with writing(self.path), self._file:
+                self._file.write(self._formatter.flush())
+
+
+def open_writer(
+    path: str | os.PathLike[str], format: str | None = None, rows: str = "utterance", overwrite: bool = False
+) -> Writer:
+    """Open `path` for events, in the format that its extension or `format` names.
+
+    `rows` says whether a CSV row is an "utterance" or an "update". Raises `TonegraphError` if the file exists
+    and `overwrite` is not set, or if it cannot be written.
+    """
+    path = Path(path)
+    return Writer(path, new_formatter(format_of(path, format), rows), overwrite)

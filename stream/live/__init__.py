@@ -1,0 +1,1 @@
+"""Microphone capture: the ring buffer and every thread around the pipeline."""

@@ -1,0 +1,1 @@
+"""Samples to events, in signal order. Synchronous: no threads and no I/O."""

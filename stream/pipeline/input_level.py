@@ -1,0 +1,49 @@
+"""The input's level, and whether there is a signal at all."""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.meter import measure_hops
+from ...core.timing import HOP
+from .pending import Notice
+
+SILENCE_DB = -120.0
+_NO_SIGNAL_HOPS = 10
+_CLIPPED_SAMPLES = 8
+_HINT = (
+    "the input is digital silence: check that it is not muted, and that this program may use the microphone"
+)
+
+
+class Health:
+    """Judged at the end of each hop, so block size changes nothing."""
+
+    def __init__(self) -> None:
+        self.level_db: float | None = None
+        self.clipping = False
+        self._partial = np.zeros(2)
+        self._silent_hops = 0
+
+    def push(self, frames: Array, position: int) -> list[Notice]:
+        """Take (frames, channels) that begin at sample `position`."""
+        notices = []
+        at = position - position % HOP
+        for power, clipped in measure_hops(frames, position, self._partial).tolist():
+            at += HOP
+            self.level_db = round(max(10 * math.log10(power / frames.shape[1] + 1e-30), SILENCE_DB), 1)
+            self.clipping = clipped >= _CLIPPED_SAMPLES
+            if self.level_db > SILENCE_DB:
+                if self._silent_hops >= _NO_SIGNAL_HOPS:
+                    notices.append(Notice(at, "listening", self.level_db))
+                self._silent_hops = 0
+            else:
+                self._silent_hops += 1
+                if self._silent_hops == _NO_SIGNAL_HOPS:
+                    notices.append(Notice(at, "no_signal", self.level_db, _HINT))
+        return notices
+
+    def restart(self) -> None:
+        """Count silence afresh, as after a device is reopened."""
+        self._silent_hops = 0

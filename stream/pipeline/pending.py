@@ -1,0 +1,44 @@
+"""What a channel reports, before ids and sequence numbers are given. Times are sample counts."""
+
+from dataclasses import dataclass
+
+from ...core.arrays import Array
+from ...models.interface import Prediction
+from ..speakers.state import Speaker
+
+
+@dataclass(slots=True)
+class Ending:
+    """What is known only when an utterance is over."""
+
+    measures: Array
+    moments: Array
+    utterances: int
+    baseline_distance: float | None
+
+
+@dataclass(slots=True)
+class Finding:
+    """An update, or with `ending` an utterance. `at`, the sample that decided it, gives its order."""
+
+    at: int
+    start: int
+    end: int
+    channel: int | None
+    speaker: Speaker
+    name: str | None
+    baseline: str
+    prediction: Prediction
+    # The index of the label to show; None is `uncertain`.
+    label: int | None
+    ending: Ending | None = None
+
+
+@dataclass(slots=True)
+class Notice:
+    """A change of state at sample `at`."""
+
+    at: int
+    state: str
+    level_db: float
+    message: str | None = None

@@ -1,0 +1,1 @@
+"""Recordings, pipes, logs and folders of them, as sources of events."""

@@ -1,0 +1,1 @@
+"""Who is speaking, and what a stream remembers of each person."""

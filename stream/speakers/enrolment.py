@@ -1,0 +1,91 @@
+"""Calm speech to a baseline and a voiceprint."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import TonegraphError
+from ...core.mel import CONTEXT
+from ...core.timing import HOP, RATE
+from ...models.runtime import Engine
+from ..pipeline.hop_features import RunDescriber
+from ..pipeline.segmentation import find_speech
+from ..pipeline.utterance import Hearing
+from .state import Speaker
+from .voiceprint import directions
+
+CALIBRATION_S = 10
+MIN_BASELINE_S = 1
+# Calm speech is heard in stretches as long as the utterances that the models learned from.
+_STRETCH_HOPS = 12
+
+SpeechTaker = Callable[[Array], None]
+
+
+class Enrolment(NamedTuple):
+    """A calm voice, as one model hears it."""
+
+    name: str | None
+    calm: list[tuple[Array, Array | None, int]]
+    voices: list[tuple[Array, int]]
+
+    def speaker(self, engine: Engine) -> Speaker:
+        """Someone who is expected, and has not yet spoken."""
+        speaker = Speaker(engine, learns=False)
+        speaker.calibrate(self.name, self.calm)
+        for total, hops in self.voices:
+            speaker.voiceprint.add(directions(total, hops), hops)
+        return speaker
+
+
+def speech_in(samples: Array) -> Array:
+    """The speech of a 16 kHz recording, joined."""
+    runs = [run.hops[:, CONTEXT:].ravel() for run in find_speech(samples)]
+    return np.concatenate(runs) if runs else np.zeros(0, np.float32)
+
+
+def enrol(engine: Engine, name: str | None, samples: Array) -> Enrolment:
+    """Hear a 16 kHz recording of calm speech."""
+    stranger = Speaker(engine, learns=False)
+    enrolment = Enrolment(name, [], [])
+    for run in find_speech(samples):
+        for index, hops in enumerate(np.array_split(run.hops, max(round(len(run.hops) / _STRETCH_HOPS), 1))):
+            described = RunDescriber(engine, voices=True).push(hops, 0 if index else run.piece.lead)
+            hearing = Hearing(engine)
+            hearing.hear(described, [stranger] * len(hops))
+            conclusion = hearing.conclude(stranger)
+            enrolment.calm.append((conclusion.measures, conclusion.summary, len(hops)))
+            enrolment.voices.append((described.voices.sum(0), len(hops)))
+    if sum(hops for _, hops in enrolment.voices) * HOP < MIN_BASELINE_S * RATE:
+        raise TonegraphError(
+            f"the baseline {name} has too little speech: give about ten seconds of calm speech"
+        )
+    return enrolment
+
+
+class Calibration:
+    """Collects utterances until one speaker has said ten seconds, and makes those that speaker's baseline."""
+
+    def __init__(
+        self, engine: Engine, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
+    ) -> None:
+        self._engine, self._name, self._on_done, self._on_progress = engine, name, on_done, on_progress
+        self._speech: dict[Speaker, list[Array]] = {}
+        self.done = False
+
+    def __call__(self, speaker: Speaker, hops: Array) -> None:
+        """Take a finished utterance."""
+        if self.done:
+            return
+        utterances = self._speech.pop(speaker, [])
+        # Only the latest few speakers are kept, so that a crowd cannot fill the memory.
+        self._speech = dict(list(self._speech.items())[-3:]) | {speaker: [*utterances, hops.ravel()]}
+        speech = np.concatenate(self._speech[speaker])
+        if len(speech) >= CALIBRATION_S * RATE:
+            self.done, self._speech = True, {}
+            speaker.calibrate(self._name or speaker.name, enrol(self._engine, self._name, speech).calm)
+            self._on_done(speech)
+        else:
+            self._on_progress(speech)

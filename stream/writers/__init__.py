@@ -1,1 +1,0 @@
-"""Events as JSON Lines, CSV, TextGrid, WebVTT and RTTM. Start from `open.open_writer`."""

@@ -1,0 +1,90 @@
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from tonegraph.models.encoder.shape import VOICE_WIDTH
+from tonegraph.models.runtime import Engine
+from tonegraph.stream import TonegraphError
+from tonegraph.stream.speakers.clustering import MAX_SPEAKERS
+from tonegraph.stream.speakers.profiles import Voice
+from tonegraph.stream.speakers.state import Speaker
+from tonegraph.stream.speakers.tracker import Tracker
+
+
+def between(speech, start_s, end_s):
+    return speech[int(start_s * 16_000) : int(end_s * 16_000)]
+
+
+def turns(utterances, field="speaker"):
+    return [key for key, _ in groupby(getattr(utterance, field) for utterance in utterances)]
+
+
+@pytest.mark.parametrize(
+    ("speakers", "expected"), [("auto", ["S1", "S2"] * 3), (2, ["S1", "S2"] * 3), (1, ["S1"])]
+)
+def test_two_voices_keep_their_ids(hear, speech, speakers, expected):
+    assert turns(hear(speech, speakers=speakers, kind="utterance")) == expected
+
+
+def test_a_change_of_speaker_without_a_pause_ends_the_utterance_within_two_seconds(monitor, speech):
+    audio = np.concatenate((between(speech, 0, 2.6), between(speech, 13, 16.5)))
+    stream = monitor.stream()
+    (first,) = [event for event in stream.push(between(audio, 0, 4.6)) if event.type == "utterance"]
+    (second,) = [e for e in stream.push(between(audio, 4.6, 9)) + stream.flush() if e.type == "utterance"]
+    assert (first.speaker, second.speaker) == ("S1", "S2")
+    assert first.end == second.start == pytest.approx(2.6, abs=0.45)
+
+
+def test_each_split_channel_is_a_speaker(hear, speech):
+    left, right = speech[:120_000].copy(), speech[:120_000].copy()
+    left[48_000:] = right[:48_000] = 0
+    stereo = np.column_stack((left, right))
+    found = hear(stereo, channels=2, split_channels=True, kind="utterance")
+    assert list(zip(turns(found), turns(found, "channel"), strict=True)) == [("S1", 1), ("S2", 2)]
+    assert all(utterance.start > 3 for utterance in hear(stereo, channels=2, channel=2, kind="utterance"))
+
+
+def test_a_calibrated_voice_is_named_and_nobody_else(hear, speech):
+    found = hear(between(speech, 0, 17), baseline=Voice("Guest", between(speech, 20, 25)), kind="utterance")
+    assert turns(found, "speaker_name") == [None, "Guest"] * 2
+    assert all((utterance.baseline == "calibrated") == bool(utterance.speaker_name) for utterance in found)
+
+
+def test_the_baseline_is_automatic_unless_off(hear, speech):
+    assert turns(hear(speech, speakers=1, kind="utterance"), "baseline") == ["none", "auto"]
+    assert turns(hear(speech, baseline="off", kind="utterance"), "baseline") == ["none"]
+
+
+def test_a_baseline_without_speech_is_refused(monitor):
+    with pytest.raises(TonegraphError, match="too little speech"):
+        monitor.stream(baseline=Voice("Guest", np.zeros(160_000, np.float32)))
+
+
+def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
+    engine, (anna, other) = Engine(monitor.bundle, "cpu", "cpu"), np.eye(VOICE_WIDTH)[:2]
+    enrolled = Speaker(engine, learns=False)
+    enrolled.calibrate("Anna", [])
+    enrolled.voiceprint.add(anna * 1.3, 50)
+    tracker, heard = Tracker(lambda: Speaker(engine, learns=False), None, [enrolled]), []
+    sister = 0.4 * anna + 0.9 * other
+    for voice in (sister, anna, sister, anna):
+        for _ in range(20):
+            tracker.hear(voice)
+        heard.append(tracker.settle().name)
+    assert heard == ["Anna", "Anna", None, "Anna"]
+
+
+def test_a_crowd_is_remembered_within_a_bound(monitor):
+    engine = Engine(monitor.bundle, "cpu", "cpu")
+    tracker = Tracker(lambda: Speaker(engine, learns=False), None, [])
+
+    def say(voice):
+        for _ in range(15):
+            tracker.hear(np.eye(VOICE_WIDTH)[voice])
+        return tracker.settle()
+
+    crowd = [say(voice) for voice in range(MAX_SPEAKERS + 50)]
+    assert len(set(crowd)) == len(crowd)
+    assert say(len(crowd) - 5) is crowd[-5]
+    assert say(0) not in crowd

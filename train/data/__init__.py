@@ -1,0 +1,1 @@
+"""Corpora: reading, selecting, augmenting and caching their clips."""

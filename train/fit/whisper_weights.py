@@ -1,0 +1,50 @@
+"""OpenAI's Whisper weights, from huggingface.co, in our encoder."""
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+
+from ...core.errors import TonegraphError
+from ...models.encoder.network import Encoder
+from ...models.encoder.shape import EncoderShape
+
+_LAYER_PARTS = {
+    "attention_norm": "self_attn_layer_norm",
+    "attention_out": "self_attn.out_proj",
+    "feed_norm": "final_layer_norm",
+    "expand": "fc1",
+    "contract": "fc2",
+}
+
+
+def pretrained_encoder(shape: EncoderShape) -> Encoder:
+    """Whisper's first layers, unchanged. The voice head, which Whisper lacks, is untrained."""
+    repository = f"openai/whisper-{shape.whisper}"
+    try:
+        path = hf_hub_download(repository, "model.safetensors")
+    except OSError as error:
+        raise TonegraphError(
+            f"cannot download {repository} from huggingface.co: check the network"
+        ) from error
+    weights = {}
+    with safe_open(path, "pt") as file:
+
+        def read(name: str) -> torch.Tensor:
+            return file.get_tensor(f"model.encoder.{name}").float()
+
+        for ours, theirs in (("first_convolution", "conv1"), ("second_convolution", "conv2")):
+            weights[f"{ours}.weight"] = read(f"{theirs}.weight").transpose(1, 2).flatten(1)
+            weights[f"{ours}.bias"] = read(f"{theirs}.bias")
+        for index in range(shape.layers):
+            layer = f"layers.{index}"
+            for ours, theirs in _LAYER_PARTS.items():
+                for kind in ("weight", "bias"):
+                    weights[f"{layer}.{ours}.{kind}"] = read(f"{layer}.{theirs}.{kind}")
+            query, value = (read(f"{layer}.self_attn.{part}_proj.bias") for part in "qv")
+            weights[f"{layer}.query_key_value.bias"] = torch.cat((query, torch.zeros_like(query), value))
+            weights[f"{layer}.query_key_value.weight"] = torch.cat(
+                [read(f"{layer}.self_attn.{part}_proj.weight") for part in "qkv"]
+            )
+    encoder = Encoder(shape)
+    encoder.load_state_dict(encoder.state_dict() | weights)
+    return encoder.eval()

@@ -1,0 +1,1 @@
+"""The two papers' recipes, and those that they compare with."""
