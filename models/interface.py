@@ -15,7 +15,7 @@ class Prediction:
     by_model: dict[str, Array] = field(default_factory=dict)
 
 
-class Listener(Protocol):
+class UtteranceModel(Protocol):
     """A waveform model's state for one utterance."""
 
     def hear(self, hop: Array) -> Prediction:
@@ -28,5 +28,5 @@ class Listener(Protocol):
 class WaveformModel(Protocol):
     """A model that computes its own features from the samples, as the papers' models do."""
 
-    def listen(self, memory: dict[str, object]) -> Listener:
+    def listen(self, memory: dict[str, object]) -> UtteranceModel:
         """Fresh state for an utterance. `memory` lasts as long as its speaker, and must stay bounded."""

@@ -11,13 +11,13 @@ from .bundle.format import Bundle, damaged
 from .bundle.settings import RECIPES, model_settings
 from .encoder.shape import VOICE_WIDTH
 from .encoder.streaming import EncoderStream, SpeechEncoder
-from .fusion.model import FusionModel, Judge
+from .fusion.model import FusionModel, FusionState
 
 if TYPE_CHECKING:
     from .interface import WaveformModel
 
 
-class Engine:
+class LoadedModel:
     """One of `fusion` and `waveform` is set. `device` is a torch device, or "cpu" for ONNX Runtime."""
 
     def __init__(self, bundle: Bundle, device: str, requested_device: str) -> None:
@@ -50,7 +50,7 @@ class Engine:
                 )
                 if [output.shape for output in outputs] != [(1, 2 * model.encoder_width), (1, VOICE_WIDTH)]:
                     raise ValueError("the encoder's output has the wrong size")
-            (trial,) = Judge(model).predict(model.stranger.offset[None], [model.stranger])
+            (trial,) = FusionState(model).predict(model.stranger.offset[None], [model.stranger])
             sizes = len(trial.dimensions), *map(len, trial.by_model.values())
             if sizes != (len(self.targets), *[len(self.labels)] * len(trial.by_model)):
                 raise ValueError("its outputs are not its labels and targets")

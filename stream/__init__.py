@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..core.errors import TonegraphError
-    from .events import Event, Motif, Status, Update, Utterance
+    from .events import Alert, Event, Mark, Motif, Status, Update, Utterance
     from .formats.read_log import read_log
     from .formats.writer import open_writer
     from .live.listener import Listener
@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from .session import Stream
 
 __all__ = [
+    "Alert",
     "Event",
     "Listener",
     "Loss",
+    "Mark",
     "Monitor",
     "Motif",
     "Status",

@@ -55,6 +55,8 @@ class Utterance(Estimate, kw_only=True, tag="utterance"):
     """The final estimate, which closes a run of updates."""
 
     features: dict[str, float] = {}
+    embedding: list[float] | None = None
+    text: str | None = None
 
 
 class Moments(msgspec.Struct):
@@ -75,6 +77,24 @@ class Motif(BaseEvent, kw_only=True, tag="motif"):
     utterances: int
     moments: dict[str, Moments]
     baseline_distance: float | None = None
+
+
+class Alert(BaseEvent, kw_only=True, tag="alert"):
+    """One speaker has kept sounding as `rule` says since `start`, or has stopped."""
+
+    rule: str
+    state: str
+    speaker: str
+    speaker_name: str | None = None
+    channel: int | None = None
+    start: float
+    end: float
+
+
+class Mark(BaseEvent, kw_only=True, tag="mark"):
+    """A moment that the user marked."""
+
+    time: float
 
 
 class ModelIdentity(msgspec.Struct):
@@ -102,7 +122,7 @@ class Status(BaseEvent, kw_only=True, tag="status"):
     settings: dict[str, Any] | None = None
 
 
-Event = Update | Utterance | Motif | Status
+Event = Update | Utterance | Motif | Status | Alert | Mark
 
 _encoder = msgspec.json.Encoder()
 

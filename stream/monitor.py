@@ -17,12 +17,12 @@ from ..core.mel import CONTEXT
 from ..core.timing import HOP, RATE
 from ..models.backends.devices import resolve_device
 from ..models.bundle.format import Bundle
-from ..models.runtime import Engine
+from ..models.runtime import LoadedModel
 from .events import Event, ModelIdentity
-from .pipeline.event_builder import Reporter
-from .pipeline.hop_features import RunDescriber
+from .pipeline.event_builder import EventBuilder
+from .pipeline.hop_features import FeatureExtractor
 from .pipeline.intake import Intake
-from .pipeline.utterance import Hearing
+from .pipeline.utterance import OpenUtterance
 from .session import Stream
 from .speakers.clustering import MAX_SPEAKERS
 from .speakers.enrolment import Enrolment, enrol
@@ -49,7 +49,7 @@ class Monitor:
         self.identity = ModelIdentity(manifest.name, self.bundle.hash)
         self.labels, self.targets = list(manifest.labels), list(manifest.targets)
         # The papers' models are large enough for `auto` to mean a GPU, so they resolve it themselves.
-        self._engine = Engine(self.bundle, self.device, device)
+        self._engine = LoadedModel(self.bundle, self.device, device)
         self._enrol = functools.lru_cache(16)(self._enrol_speech)
 
     def stream(
@@ -94,7 +94,7 @@ class Monitor:
         }
         # The letter keeps a spreadsheet from reading the id as a number.
         session = f"s{uuid.uuid4().hex[:11]}" if session is None else str(session)
-        reporter = Reporter(engine, self.identity, session, source, start_s)
+        reporter = EventBuilder(engine, self.identity, session, source, start_s)
         constants = {"device": self.device, "duration_s": duration_s}
         return Stream(
             engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants
@@ -119,9 +119,11 @@ class Monitor:
         stream = self.stream(channels=2)
         stream.push(np.zeros((HOP, 2), np.float32))
         hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
-        hearing, speaker = Hearing(self._engine), Speaker(self._engine, learns=False)
+        hearing, speaker = OpenUtterance(self._engine), Speaker(self._engine, learns=False)
         group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
-        hearing.hear(RunDescriber(self._engine, voices=True).push(hops, 0), [speaker] * 2)
+        hearing.hear(
+            FeatureExtractor(self._engine.encoder, self._engine.voice_encoder).push(hops, 0), [speaker] * 2
+        )
 
     def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
         return enrol(self._engine, name, np.frombuffer(speech, np.float32))

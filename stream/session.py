@@ -10,13 +10,13 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
-from ..models.runtime import Engine
+from ..models.runtime import LoadedModel
 from .events import Event, Status
-from .pipeline.channel_pipeline import Channel
-from .pipeline.event_builder import Reporter
-from .pipeline.input_level import Health
+from .pipeline.channel_pipeline import ChannelPipeline
+from .pipeline.event_builder import EventBuilder
+from .pipeline.input_level import InputLevel
 from .pipeline.intake import Intake, Samples
-from .pipeline.pending import Finding, Notice
+from .pipeline.pending import PendingEstimate, PendingStatus
 from .speakers.enrolment import Calibration, SpeechTaker
 from .speakers.tracker import Tracker
 
@@ -29,9 +29,9 @@ class Stream:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: LoadedModel,
         intake: Intake,
-        reporter: Reporter,
+        reporter: EventBuilder,
         make_tracker: Callable[[], Tracker],
         introduction: dict[str, Any],
         constants: dict[str, Any],
@@ -43,8 +43,8 @@ class Stream:
             make_tracker,
         )
         self._introduction, self._constants = introduction, constants
-        self._channels: list[Channel] = []
-        self._health = Health()
+        self._channels: list[ChannelPipeline] = []
+        self._health = InputLevel()
         self._state = "listening"
         self._message: str | None = None
         # The session's clock: samples analysed or skipped, and input frames since it was last set.
@@ -128,7 +128,7 @@ class Stream:
     def _add_channels(self) -> None:
         while len(self._channels) < self._intake.outputs:
             number = len(self._channels) + 1 if self._intake.split else self._intake.channel
-            self._channels.append(Channel(self._engine, self._make_tracker(), number, self._position))
+            self._channels.append(ChannelPipeline(self._engine, self._make_tracker(), number, self._position))
 
     def _check_open(self) -> None:
         if self._state == "finished":
@@ -137,10 +137,10 @@ class Stream:
     def _introduce(self) -> list[Event]:
         return [self.status()] if self._introduction else []
 
-    def _analyse(self, frames: Array) -> list[Finding | Notice]:
+    def _analyse(self, frames: Array) -> list[PendingEstimate | PendingStatus]:
         if not len(frames):
             return []
-        found: list[Finding | Notice] = list(self._health.push(frames, self._position))
+        found: list[PendingEstimate | PendingStatus] = list(self._health.push(frames, self._position))
         for index in range(frames.shape[1]):
             found += self._channels[index].push(np.ascontiguousarray(frames[:, index]))
         self._position += len(frames)
@@ -156,10 +156,10 @@ class Stream:
             found += channel.interrupt(self._position)
         return events + self._report(found)
 
-    def _report(self, found: Sequence[Finding | Notice]) -> list[Event]:
+    def _report(self, found: Sequence[PendingEstimate | PendingStatus]) -> list[Event]:
         events: list[Event] = []
         for item in sorted(found, key=attrgetter("at")):
-            if isinstance(item, Finding):
+            if isinstance(item, PendingEstimate):
                 events += self._reporter.report(item)
             else:
                 self._state, self._message = item.state, item.message

@@ -50,7 +50,7 @@ class FusionModel:
         self.stranger = SpeakerContext(np.zeros_like(self.scaler.mean), 0.0, np.zeros(MOTIF_WIDTH), 0)
 
 
-class Judge:
+class FusionState:
     """The models' state for one utterance."""
 
     def __init__(self, model: FusionModel) -> None:

@@ -5,44 +5,45 @@ from collections.abc import Callable
 from ...core.arrays import Array
 from ...core.timing import HOP
 from ...models.interface import Prediction
-from ...models.runtime import Engine
+from ...models.runtime import LoadedModel
 from ..speakers.state import Speaker
 from ..speakers.tracker import Tracker
-from .hop_features import Described, RunDescriber
-from .pending import Ending, Finding
-from .segmentation import Speech, SpeechFinder
-from .utterance import Hearing
+from .hop_features import FeatureExtractor, HopFeatures
+from .pending import Ending, PendingEstimate
+from .segmentation import Speech, SpeechSegmenter
+from .utterance import OpenUtterance
 
 
-class Channel:
+class ChannelPipeline:
     """Hops are heard in batches as large as the input allows; no result depends on where a batch ends."""
 
-    def __init__(self, engine: Engine, tracker: Tracker, number: int | None, position: int) -> None:
+    def __init__(self, engine: LoadedModel, tracker: Tracker, number: int | None, position: int) -> None:
         self._engine, self._tracker, self._number = engine, tracker, number
-        self._finder = SpeechFinder(position)
-        self._describer: RunDescriber | None = None
-        self._hearing: Hearing | None = None
-        self._recent: list[Described] = []
+        self._finder = SpeechSegmenter(position)
+        self._describer: FeatureExtractor | None = None
+        self._hearing: OpenUtterance | None = None
+        self._recent: list[HopFeatures] = []
         self._hop_numbers: list[int] = []
         self._start = self._heard_until = 0
         # Told each finished utterance's speaker and hops, while someone is calibrating.
         self.eavesdropper: Callable[[Speaker, Array], None] | None = None
 
-    def push(self, samples: Array) -> list[Finding]:
+    def push(self, samples: Array) -> list[PendingEstimate]:
         """Take 16 kHz samples."""
         return [finding for speech in self._finder.push(samples) for finding in self._take(speech)]
 
-    def interrupt(self, resume_at: int) -> list[Finding]:
+    def interrupt(self, resume_at: int) -> list[PendingEstimate]:
         """End what is open. The next audio starts at sample `resume_at`, and is not joined to this."""
         findings = [finding for speech in self._finder.flush() for finding in self._take(speech)]
-        self._finder = SpeechFinder(resume_at, self._heard_until)
+        self._finder = SpeechSegmenter(resume_at, self._heard_until)
         return findings
 
-    def _take(self, speech: Speech) -> list[Finding]:
+    def _take(self, speech: Speech) -> list[PendingEstimate]:
         piece, findings = speech.piece, []
         if self._describer is None:
-            self._describer = RunDescriber(self._engine, voices=self._tracker.needs_voices)
-            self._hearing, self._start = Hearing(self._engine), piece.start
+            voice_encoder = self._engine.voice_encoder if self._tracker.needs_voices else None
+            self._describer = FeatureExtractor(self._engine.encoder, voice_encoder)
+            self._hearing, self._start = OpenUtterance(self._engine), piece.start
         if piece.hops:
             findings = self._hear(self._describer.push(speech.hops, piece.lead), piece.hops, piece.lead)
             self._heard_until = (piece.hops[-1] + 1) * HOP
@@ -52,8 +53,8 @@ class Channel:
             self._recent, self._hop_numbers = [], []
         return findings
 
-    def _hear(self, hops: Described, numbers: list[int], lead: int) -> list[Finding]:
-        findings: list[Finding] = []
+    def _hear(self, hops: HopFeatures, numbers: list[int], lead: int) -> list[PendingEstimate]:
+        findings: list[PendingEstimate] = []
         speakers: list[Speaker] = []
         first = 0
         for index, voice in enumerate(hops.voices):
@@ -69,8 +70,8 @@ class Channel:
         return findings + self._update(rest, numbers[first:], speakers, lead - first)
 
     def _update(
-        self, hops: Described, numbers: list[int], speakers: list[Speaker], lead: int
-    ) -> list[Finding]:
+        self, hops: HopFeatures, numbers: list[int], speakers: list[Speaker], lead: int
+    ) -> list[PendingEstimate]:
         if not numbers:
             return []
         assert self._hearing
@@ -89,16 +90,16 @@ class Channel:
             findings.append(self._finding(end, end - HOP, end, speaker, prediction, label))
         return findings
 
-    def _change_speaker(self, earlier_hops: int, at: int) -> Finding:
+    def _change_speaker(self, earlier_hops: int, at: int) -> PendingEstimate:
         boundary = self._hop_numbers[earlier_hops] * HOP
         finding = self._conclude(at, boundary, earlier_hops)
-        later = Described.join(self._recent).hops(earlier_hops)
-        self._hearing, self._start = Hearing(self._engine), boundary
+        later = HopFeatures.join(self._recent).hops(earlier_hops)
+        self._hearing, self._start = OpenUtterance(self._engine), boundary
         self._hearing.hear(later, [self._tracker.guess()] * len(later.samples))
         self._recent, self._hop_numbers = [later], self._hop_numbers[earlier_hops:]
         return finding
 
-    def _conclude(self, at: int, end: int, hops: int | None = None) -> Finding:
+    def _conclude(self, at: int, end: int, hops: int | None = None) -> PendingEstimate:
         assert self._hearing
         speaker = self._tracker.settle(hops)
         prediction, measures, summary, count = self._hearing.conclude(speaker, hops)
@@ -111,12 +112,12 @@ class Channel:
         moments = speaker.motif.moments()
         finding.ending = Ending(measures, moments, speaker.motif.count, speaker.baseline_distance(moments))
         if self.eavesdropper:
-            self.eavesdropper(speaker, Described.join(self._recent).samples[:count])
+            self.eavesdropper(speaker, HopFeatures.join(self._recent).samples[:count])
         return finding
 
     def _finding(
         self, at: int, start: int, end: int, speaker: Speaker, prediction: Prediction, label: int | None
-    ) -> Finding:
-        return Finding(
+    ) -> PendingEstimate:
+        return PendingEstimate(
             at, start, end, self._number, speaker, speaker.name, speaker.baseline_kind, prediction, label
         )

@@ -6,16 +6,16 @@ from typing import Any
 from ...core.arrays import Array
 from ...core.measures import MEASURES
 from ...core.timing import RATE
-from ...models.runtime import Engine
+from ...models.runtime import LoadedModel
 from ..events import UNCERTAIN, Event, ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
-from .pending import Ending, Finding
+from .pending import Ending, PendingEstimate
 
 
-class Reporter:
+class EventBuilder:
     """One session's numbering. Times count from `start_s`."""
 
     def __init__(
-        self, engine: Engine, model: ModelIdentity, session: str, source: str, start_s: float
+        self, engine: LoadedModel, model: ModelIdentity, session: str, source: str, start_s: float
     ) -> None:
         self._labels, self._targets = engine.labels, engine.targets
         self._model, self._session, self._source, self._start_s = model, session, source, start_s
@@ -33,7 +33,7 @@ class Reporter:
             **self._header("status"), state=state, time=time, model=self._model, labels=labels, **fields
         )
 
-    def report(self, finding: Finding) -> list[Event]:
+    def report(self, finding: PendingEstimate) -> list[Event]:
         """An update; or an utterance and its speaker's motif."""
         speaker, prediction = finding.speaker, finding.prediction
         speaker.id = speaker.id or f"S{self._next('speaker') + 1}"

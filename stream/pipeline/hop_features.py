@@ -7,14 +7,13 @@ import numpy as np
 from ...core.acoustics import PROSODY, AcousticStream
 from ...core.arrays import Array
 from ...core.mel import CONTEXT
-from ...models.encoder.streaming import EncoderStream
-from ...models.runtime import Engine
+from ...models.encoder.streaming import EncoderStream, SpeechEncoder
 
 _LOUDNESS = PROSODY.index("loudness")
 _SPEECH_DB = -25
 
 
-class Described(NamedTuple):
+class HopFeatures(NamedTuple):
     """Each field has a row per hop. `moments` and `voices` have no columns without their encoder."""
 
     samples: Array
@@ -25,25 +24,25 @@ class Described(NamedTuple):
     moments: Array
     voices: Array
 
-    def hops(self, start: int, stop: int | None = None) -> "Described":
+    def hops(self, start: int, stop: int | None = None) -> "HopFeatures":
         """Some of the hops."""
-        return Described(*(field[start:stop] for field in self))
+        return HopFeatures(*(field[start:stop] for field in self))
 
     @staticmethod
-    def join(parts: "list[Described]") -> "Described":
+    def join(parts: "list[HopFeatures]") -> "HopFeatures":
         """Consecutive parts as one."""
-        return Described(*map(np.concatenate, zip(*parts, strict=True)))
+        return HopFeatures(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class RunDescriber:
+class FeatureExtractor:
     """The state of one run. Voice vectors come from `encoder`, unless there is a `voice_encoder`."""
 
-    def __init__(self, model: Engine, *, voices: bool) -> None:
+    def __init__(self, encoder: SpeechEncoder | None, voice_encoder: SpeechEncoder | None) -> None:
         self._acoustics = AcousticStream()
-        self._encoder = EncoderStream(model.encoder) if model.encoder else None
-        self._voice = EncoderStream(model.voice_encoder) if voices and model.voice_encoder else None
+        self._encoder = EncoderStream(encoder) if encoder else None
+        self._voice = EncoderStream(voice_encoder) if voice_encoder else None
 
-    def push(self, hops: Array, lead: int) -> Described:
+    def push(self, hops: Array, lead: int) -> HopFeatures:
         """Describe (hops, CONTEXT + HOP) samples, of which the first `lead` are pre-roll."""
         frames = self._acoustics.push(hops, lead)
         nothing = np.zeros((len(hops), 0), np.float32)
@@ -57,4 +56,4 @@ class RunDescriber:
         )
         descriptors = np.concatenate((frames.mfcc, frames.prosody), 2)
         samples = np.ascontiguousarray(hops[:, CONTEXT:])
-        return Described(samples, frames.pitch, frames.loudness, descriptors, frames.mel, moments, voices)
+        return HopFeatures(samples, frames.pitch, frames.loudness, descriptors, frames.mel, moments, voices)

@@ -12,7 +12,7 @@ _SURE = 0.7
 _FORGET_AFTER = 7 * HOP
 
 
-class SteadyLabel:
+class LabelHysteresis:
     """One speaker's displayed label, as an index; None is `uncertain`."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.meter import measure_hops
 from ...core.timing import HOP
-from .pending import Notice
+from .pending import PendingStatus
 
 SILENCE_DB = -120.0
 _NO_SIGNAL_HOPS = 10
@@ -17,7 +17,7 @@ _HINT = (
 )
 
 
-class Health:
+class InputLevel:
     """Judged at the end of each hop, so block size changes nothing."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Health:
         self._partial = np.zeros(2)
         self._silent_hops = 0
 
-    def push(self, frames: Array, position: int) -> list[Notice]:
+    def push(self, frames: Array, position: int) -> list[PendingStatus]:
         """Take (frames, channels) that begin at sample `position`."""
         notices = []
         at = position - position % HOP
@@ -36,12 +36,12 @@ class Health:
             self.clipping = clipped >= _CLIPPED_SAMPLES
             if self.level_db > SILENCE_DB:
                 if self._silent_hops >= _NO_SIGNAL_HOPS:
-                    notices.append(Notice(at, "listening", self.level_db))
+                    notices.append(PendingStatus(at, "listening", self.level_db))
                 self._silent_hops = 0
             else:
                 self._silent_hops += 1
                 if self._silent_hops == _NO_SIGNAL_HOPS:
-                    notices.append(Notice(at, "no_signal", self.level_db, _HINT))
+                    notices.append(PendingStatus(at, "no_signal", self.level_db, _HINT))
         return notices
 
     def restart(self) -> None:

@@ -18,7 +18,7 @@ class Ending:
 
 
 @dataclass(slots=True)
-class Finding:
+class PendingEstimate:
     """An update, or with `ending` an utterance. `at`, the sample that decided it, gives its order."""
 
     at: int
@@ -35,7 +35,7 @@ class Finding:
 
 
 @dataclass(slots=True)
-class Notice:
+class PendingStatus:
     """A change of state at sample `at`."""
 
     at: int

@@ -21,7 +21,7 @@ class Speech(NamedTuple):
     hops: Array
 
 
-class SpeechFinder:
+class SpeechSegmenter:
     """Gates and segments unbroken audio that begins at sample `position` of its session."""
 
     def __init__(self, position: int = 0, floor: int = 0) -> None:
@@ -71,7 +71,7 @@ class SpeechFinder:
 
 def find_speech(samples: Array) -> list[Speech]:
     """The whole runs of a 16 kHz recording, as a stream would find them."""
-    finder = SpeechFinder()
+    finder = SpeechSegmenter()
     runs: list[Speech] = []
     for piece, hops in finder.push(np.asarray(samples, np.float32)) + finder.flush():
         if runs and runs[-1].piece.end is None:

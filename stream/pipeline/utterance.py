@@ -9,11 +9,11 @@ from ...core.graph_stream import GraphStream
 from ...core.measures import MEASURES
 from ...core.timing import WINDOW_HOPS
 from ...models.fusion.inputs import SpeakerContext
-from ...models.fusion.model import FusionModel, Judge
-from ...models.interface import Listener, Prediction
-from ...models.runtime import Engine
+from ...models.fusion.model import FusionModel, FusionState
+from ...models.interface import Prediction, UtteranceModel
+from ...models.runtime import LoadedModel
 from ..speakers.state import Speaker
-from .hop_features import Described
+from .hop_features import HopFeatures
 
 
 class Conclusion(NamedTuple):
@@ -25,21 +25,21 @@ class Conclusion(NamedTuple):
     hops: int
 
 
-class Hearing:
+class OpenUtterance:
     """The state of one utterance."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: LoadedModel) -> None:
         self._engine = engine
         self._graphs = GraphStream()
-        self._judge = Judge(engine.fusion) if engine.fusion else None
-        self._listener: Listener | None = None
+        self._judge = FusionState(engine.fusion) if engine.fusion else None
+        self._listener: UtteranceModel | None = None
         self._predictions: list[Prediction] = []
         self._measures: list[Array] = []
         self._summaries: list[Array] = []
         self._to_rehear: list[tuple[Array, Array, Array]] = []
         self._contexts: list[SpeakerContext] = []
 
-    def hear(self, hops: Described, speakers: list[Speaker]) -> list[Prediction]:
+    def hear(self, hops: HopFeatures, speakers: list[Speaker]) -> list[Prediction]:
         """A prediction for each of the next hops, given who seems to be speaking in it."""
         graphs = self._graphs.push(hops.samples, hops.pitch, hops.loudness)
         self._measures.extend(graphs[:, : len(MEASURES)])
@@ -83,12 +83,12 @@ def judge_whole(
     model: FusionModel, inputs: tuple[Array, Array, Array], context: SpeakerContext
 ) -> Prediction:
     """The result for an utterance's graph features, descriptors and encoder moments."""
-    return _judge_summaries(model, Judge(model).summarise(*inputs), context)
+    return _judge_summaries(model, FusionState(model).summarise(*inputs), context)
 
 
 def _judge_summaries(model: FusionModel, summaries: Array, context: SpeakerContext) -> Prediction:
     hops = len(summaries)
-    return mean_prediction(Judge(model).predict(summaries, [context] * hops)[concluding_hops(hops)])
+    return mean_prediction(FusionState(model).predict(summaries, [context] * hops)[concluding_hops(hops)])
 
 
 def concluding_hops(hops: int) -> slice:

@@ -32,7 +32,7 @@ class _Said:
     owner: Speaker | None = None
 
 
-class Roster:
+class OnlineClustering:
     """`count` caps the speakers. `directions` has a row for each of `speakers`."""
 
     def __init__(self, count: int | None) -> None:

@@ -9,10 +9,10 @@ from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...core.mel import CONTEXT
 from ...core.timing import HOP, RATE
-from ...models.runtime import Engine
-from ..pipeline.hop_features import RunDescriber
+from ...models.runtime import LoadedModel
+from ..pipeline.hop_features import FeatureExtractor
 from ..pipeline.segmentation import find_speech
-from ..pipeline.utterance import Hearing
+from ..pipeline.utterance import OpenUtterance
 from .state import Speaker
 from .voiceprint import directions
 
@@ -31,7 +31,7 @@ class Enrolment(NamedTuple):
     calm: list[tuple[Array, Array | None, int]]
     voices: list[tuple[Array, int]]
 
-    def speaker(self, engine: Engine) -> Speaker:
+    def speaker(self, engine: LoadedModel) -> Speaker:
         """Someone who is expected, and has not yet spoken."""
         speaker = Speaker(engine, learns=False)
         speaker.calibrate(self.name, self.calm)
@@ -46,14 +46,16 @@ def speech_in(samples: Array) -> Array:
     return np.concatenate(runs) if runs else np.zeros(0, np.float32)
 
 
-def enrol(engine: Engine, name: str | None, samples: Array) -> Enrolment:
+def enrol(engine: LoadedModel, name: str | None, samples: Array) -> Enrolment:
     """Hear a 16 kHz recording of calm speech."""
     stranger = Speaker(engine, learns=False)
     enrolment = Enrolment(name, [], [])
     for run in find_speech(samples):
         for index, hops in enumerate(np.array_split(run.hops, max(round(len(run.hops) / _STRETCH_HOPS), 1))):
-            described = RunDescriber(engine, voices=True).push(hops, 0 if index else run.piece.lead)
-            hearing = Hearing(engine)
+            described = FeatureExtractor(engine.encoder, engine.voice_encoder).push(
+                hops, 0 if index else run.piece.lead
+            )
+            hearing = OpenUtterance(engine)
             hearing.hear(described, [stranger] * len(hops))
             conclusion = hearing.conclude(stranger)
             enrolment.calm.append((conclusion.measures, conclusion.summary, len(hops)))
@@ -69,7 +71,7 @@ class Calibration:
     """Collects utterances until one speaker has said ten seconds, and makes those that speaker's baseline."""
 
     def __init__(
-        self, engine: Engine, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
+        self, engine: LoadedModel, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
     ) -> None:
         self._engine, self._name, self._on_done, self._on_progress = engine, name, on_done, on_progress
         self._speech: dict[Speaker, list[Array]] = {}

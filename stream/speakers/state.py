@@ -6,8 +6,8 @@ from ...core.arrays import Array
 from ...core.motif import RollingMotif
 from ...models.fusion.inputs import SpeakerContext
 from ...models.fusion.speaker_baseline import Baseline
-from ...models.runtime import Engine
-from ..pipeline.hysteresis import SteadyLabel
+from ...models.runtime import LoadedModel
+from ..pipeline.hysteresis import LabelHysteresis
 from .voiceprint import Voiceprint
 
 # Without calibration, a speaker's first utterances are what their motif is compared with.
@@ -20,12 +20,12 @@ class Speaker:
     `voiceprint` is that of their calm speech, if they were enrolled.
     """
 
-    def __init__(self, engine: Engine, *, learns: bool) -> None:
+    def __init__(self, engine: LoadedModel, *, learns: bool) -> None:
         self.id: str | None = None
         self.name: str | None = None
         self.voiceprint = Voiceprint()
         self.motif = RollingMotif()
-        self.steady = SteadyLabel()
+        self.steady = LabelHysteresis()
         self.memory: dict[str, object] = {}
         self._engine, self._learns = engine, learns
         self.context = SpeakerContext(np.zeros(0), 0.0, np.zeros(0), 0)

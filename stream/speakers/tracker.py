@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.segmenter import MAX_HOPS
 from ...models.encoder.shape import VOICE_WIDTH
-from .clustering import Roster
+from .clustering import OnlineClustering
 from .state import Speaker
 from .voiceprint import directions
 
@@ -33,7 +33,7 @@ class Tracker:
         self, make_speaker: Callable[[], Speaker], count: int | None, enrolled: list[Speaker]
     ) -> None:
         self._make_speaker, self._count = make_speaker, count
-        self._roster, self._enrolled = Roster(count), enrolled
+        self._roster, self._enrolled = OnlineClustering(count), enrolled
         self._newcomer = make_speaker()
         # Running sums of the open utterance's voice vectors: row n holds the first n hops.
         self._sums = np.zeros((MAX_HOPS + 1, VOICE_WIDTH))

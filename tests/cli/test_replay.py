@@ -177,7 +177,7 @@ def test_a_name_that_is_not_text(tonegraph, call):
 @pytest.mark.parametrize("given", ["file", "profile"])
 def test_a_baseline_names_its_speaker(tonegraph, short_speech, expected, given):
     # One voice: the first utterance, with its pause.
-    np.tile(short_speech[: round(expected[1][0] * RATE)], 3)
+    short_speech = np.tile(short_speech[: round(expected[1][0] * RATE)], 3)
     soundfile.write("Ann.wav", short_speech, RATE)
     if given == "profile":
         save_profile("Ann", short_speech)
@@ -275,7 +275,7 @@ def test_start_up_loads_no_library_that_replay_does_not_use(spawn, call):
     _, report = spawn("replay", call, "--end", 2, "--json", env=environment).communicate(timeout=240)
     imported = {line.rpartition("|")[2].strip() for line in report.decode().splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"rich", "scipy.linalg", "sklearn", "sounddevice", "torch", "zmq"}
+    assert not imported & {"rich", "sklearn", "sounddevice", "torch", "zmq"}
 
 
 def test_a_slow_start_is_explained_on_a_terminal(tonegraph, call, monkeypatch):

@@ -12,7 +12,7 @@ from tonegraph.models.backends.torch_cuda import load_network
 from tonegraph.models.bundle.format import Bundle
 from tonegraph.models.encoder.network import Encoder, hop_moments
 from tonegraph.models.encoder.shape import EncoderShape
-from tonegraph.models.runtime import Engine
+from tonegraph.models.runtime import LoadedModel
 from tonegraph.stream import Monitor, TonegraphError
 from tonegraph.stream.replay.decoder import read_audio
 from tonegraph.stream.replay.many_files import ModelChoice, Task, replay_each
@@ -29,7 +29,7 @@ def float_monitor(request):
     torch.set_num_threads(1)
     monitor = Monitor(device="cpu")
     # Any device name but "cpu" takes the path that CUDA takes.
-    monitor._engine = Engine(monitor.bundle, "cpu:0", "cpu")
+    monitor._engine = LoadedModel(monitor.bundle, "cpu:0", "cpu")
     return monitor
 
 

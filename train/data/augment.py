@@ -41,7 +41,7 @@ def telephone(samples: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Channels:
+class RecordingConditions:
     """Draws recording conditions. The same generator state gives the same conditions for any clip."""
 
     noises: list[Array]

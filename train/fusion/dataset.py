@@ -1,4 +1,4 @@
-"""Lessons as the models' rows, each within a simulated conversation of its speaker."""
+"""Examples as the models' rows, each within a simulated conversation of its speaker."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,17 +10,17 @@ from ...core.motif import RollingMotif
 from ...models.fusion.inputs import MOTIF_WIDTH, Scaler, SpeakerContext
 from ...models.fusion.speaker_baseline import Baseline
 from ...stream.pipeline.utterance import concluding_hops
-from .examples import Lesson
+from .examples import TrainingExample
 from .scaling import summarise
 
 _CONVERSATIONS = 12
 _STRANGER_SHARE = 0.5
 
 
-class Practice:
-    """Until `converse` is called, every speaker is a stranger."""
+class FusionDataset:
+    """Until `simulate_histories` is called, every speaker is a stranger."""
 
-    def __init__(self, lessons: Sequence[Lesson], arrays: dict[str, Array]) -> None:
+    def __init__(self, lessons: Sequence[TrainingExample], arrays: dict[str, Array]) -> None:
         self.lessons, self.scaler = lessons, Scaler(arrays)
         standard = (self.scaler.standardise(summarise(lesson.heard, arrays)) for lesson in lessons)
         self._summaries = [rows.clip(-1e3, 1e3).astype(np.float16) for rows in standard]
@@ -50,7 +50,9 @@ class Practice:
             weights[counted] *= totals[totals > 0].mean() / totals[self.labels[counted]]
         return np.where(self.acted, weights, weights * assumed_weight).astype(np.float32)
 
-    def converse(self, arrays: dict[str, Array], guesses: Array, calm: int | None, seed: int) -> None:
+    def simulate_histories(
+        self, arrays: dict[str, Array], guesses: Array, calm: int | None, seed: int
+    ) -> None:
         """Give each voice some pasts: in one mood or many, and calibrated on the label `calm` or not.
 
         `guesses` are probabilities for each lesson. Without `calm`, a past has a motif but no baseline.

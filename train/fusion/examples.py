@@ -9,14 +9,14 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.graph_stream import GraphStream
 from ...models.encoder.streaming import SpeechEncoder
-from ...stream.pipeline.hop_features import RunDescriber
+from ...stream.pipeline.hop_features import FeatureExtractor
 from ...stream.pipeline.segmentation import find_speech
 from ..recipe import Features
 
 _BY_HOP = ("graphs", "descriptors", "moments")
 
 
-class Heard(NamedTuple):
+class UtteranceFeatures(NamedTuple):
     """One utterance. The first three fields have a row per hop."""
 
     graphs: Array
@@ -34,10 +34,10 @@ class Heard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
     """An utterance and what to learn from it. `shares` is over the labels, and all zero without one."""
 
-    heard: Heard
+    heard: UtteranceFeatures
     speaker: str
     shares: Array
     # NaN where unrated.
@@ -58,7 +58,7 @@ class Lesson:
         return int(self.shares.argmax()) if self.shares.any() else None
 
 
-def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterator[Heard]:
+def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterator[UtteranceFeatures]:
     """The utterances of a 16 kHz clip, as a stream with one speaker would find them.
 
     If the encoder rehears, even views are as an utterance's result sees them, and odd ones as its updates do.
@@ -66,7 +66,7 @@ def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterat
     for piece, hops in find_speech(samples):
         whole = encoder is not None and encoder.shape.rehears and view % 2 == 0
         described, graphs = (
-            RunDescriber(None if whole else encoder, None).push(hops, piece.lead),
+            FeatureExtractor(None if whole else encoder, None).push(hops, piece.lead),
             GraphStream(),
         )
         if whole and encoder:
@@ -74,21 +74,21 @@ def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterat
         rows = graphs.push(described.samples, described.pitch, described.loudness)
         span = np.array([piece.start, piece.end]) / len(samples)
         halved = described.descriptors.astype(np.float16), described.moments.astype(np.float16)
-        yield Heard(rows, *halved, graphs.measures(), span, view)
+        yield UtteranceFeatures(rows, *halved, graphs.measures(), span, view)
 
 
-def as_features(utterances: Iterable[Heard]) -> Features:
+def as_features(utterances: Iterable[UtteranceFeatures]) -> Features:
     """Utterances as arrays for the cache."""
-    columns = dict(zip(Heard._fields, zip(*utterances, strict=True), strict=False))
+    columns = dict(zip(UtteranceFeatures._fields, zip(*utterances, strict=True), strict=False))
     joined = {name: (np.concatenate if name in _BY_HOP else np.array)(c) for name, c in columns.items()}
     return joined | {"ends": np.cumsum([len(rows) for rows in columns.get("graphs", ())], dtype=np.int64)}
 
 
-def from_features(features: Features) -> list[Heard]:
+def from_features(features: Features) -> list[UtteranceFeatures]:
     """The inverse of `as_features`."""
     ends = features["ends"].tolist()
     return [
-        Heard(
+        UtteranceFeatures(
             features["graphs"][start:end],
             features["descriptors"][start:end],
             features["moments"][start:end],

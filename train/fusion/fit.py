@@ -1,4 +1,4 @@
-"""Lessons in, a bundle's settings and files out."""
+"""Examples in, a bundle's settings and files out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,8 +19,8 @@ from ..fit.export_forest import forest_arrays
 from ..fit.export_onnx import gnn_files
 from ..recipe import Run
 from .calibration import fit_blend, uncertain_below
-from .dataset import Practice
-from .examples import Lesson
+from .dataset import FusionDataset
+from .examples import TrainingExample
 from .lda import discriminant, separate
 from .scaling import fit_scaling
 from .train_gnn import network_scores, train_network
@@ -36,7 +36,7 @@ _MIN_HOPS = 4
 
 
 @dataclass(frozen=True)
-class Design:
+class FitConfig:
     """What to fit. `calm` is the index of the label that baselines are measured from."""
 
     model: ModelSettings
@@ -61,10 +61,10 @@ class Blend:
 class Fitted:
     """A forest and a GNN, either of which may be absent, before their blend is known."""
 
-    def __init__(self, lessons: Sequence[Lesson], design: Design, run: Run) -> None:
+    def __init__(self, lessons: Sequence[TrainingExample], design: FitConfig, run: Run) -> None:
         self.design, self._labels = design, len(lessons[0].shares)
         self.arrays = fit_scaling([lesson.heard for lesson in lessons], run.seed)
-        practice, layout = Practice(lessons, self.arrays), summary_layout(design.model, self.arrays)
+        practice, layout = FusionDataset(lessons, self.arrays), summary_layout(design.model, self.arrays)
         self._width, self._columns = practice.scaler.width, forest_columns(layout, practice.scaler.width)
         self.network: EmotionNetwork | None = None
         self.forest: dict[str, Array] | None = None
@@ -79,7 +79,7 @@ class Fitted:
             )
             if self._labels:
                 guesses, offsets = self._fit_direct_path(self.network, practice)
-        practice.converse(self.arrays, guesses, design.calm, run.seed)
+        practice.simulate_histories(self.arrays, guesses, design.calm, run.seed)
         weights = practice.weights(design.assumed_weight)
         if self.network:
             train_network(self.network, practice, weights, offsets, design.epochs, run)
@@ -91,7 +91,7 @@ class Fitted:
         """The blend when there is nobody to validate on."""
         return Blend(_USUAL if self.network else _USUAL_ALONE, np.zeros(self._labels))
 
-    def scores(self, practice: Practice) -> Array:
+    def scores(self, practice: FusionDataset) -> Array:
         """(models, lessons, labels) for strangers."""
         votes = np.ones((len(practice.lessons), self._labels))
         if self.forest:
@@ -100,12 +100,12 @@ class Fitted:
         paths = network_scores(self.network, practice) if self.network else ()
         return np.array([forest_scores(votes), *paths])
 
-    def validate(self, lessons: Sequence[Lesson]) -> Blend:
+    def validate(self, lessons: Sequence[TrainingExample]) -> Blend:
         """The blend that suits these lessons, whose speakers it has not heard."""
         labelled = [lesson for lesson in lessons if lesson.acted and lesson.label is not None]
         if not labelled:
             return self.usual_blend
-        practice = Practice(labelled, self.arrays)
+        practice = FusionDataset(labelled, self.arrays)
         scores, possible = self.scores(practice), np.array([lesson.possible for lesson in labelled])
         views = len({lesson.heard.view for lesson in labelled})
         counts = practice.weights(self.design.assumed_weight) / views
@@ -129,7 +129,7 @@ class Fitted:
         )
         return msgspec.json.decode(msgspec.json.encode(model)), files
 
-    def _fit_direct_path(self, network: EmotionNetwork, practice: Practice) -> tuple[Array, Array]:
+    def _fit_direct_path(self, network: EmotionNetwork, practice: FusionDataset) -> tuple[Array, Array]:
         """Returns its probabilities for each lesson, and the voices' offsets."""
         design, labels = self.design, practice.labels
         used = (labels >= 0) & (practice.hops >= min(_MIN_HOPS, np.median(practice.hops)))
@@ -149,7 +149,7 @@ class Fitted:
         offsets = np.pad(effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0)))
         return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), offsets
 
-    def _fit_forest(self, practice: Practice, weights: Array, run: Run) -> dict[str, Array]:
+    def _fit_forest(self, practice: FusionDataset, weights: Array, run: Run) -> dict[str, Array]:
         random = np.random.default_rng(run.seed)
         labelled = np.flatnonzero(practice.labels >= 0)
         rows = []
@@ -170,7 +170,7 @@ class Fitted:
         return forest_arrays(forest.fit(np.concatenate(rows), labels.repeat(2), weights.repeat(2)))
 
 
-def fit_and_validate(lessons: Sequence[Lesson], design: Design, run: Run) -> tuple[Fitted, Blend]:
+def fit_and_validate(lessons: Sequence[TrainingExample], design: FitConfig, run: Run) -> tuple[Fitted, Blend]:
     """Fit to everyone, with the blend of a trial fit that left every fourth speaker out."""
     held_out = set(sorted({lesson.speaker for lesson in lessons})[1::4])
     trial = [lesson for lesson in lessons if lesson.speaker not in held_out]

@@ -8,14 +8,14 @@ from sklearn.cluster import MiniBatchKMeans
 from ...core.arrays import Array
 from ...core.motif import moments
 from ...core.summary import Summariser, audible
-from .examples import Heard
+from .examples import UtteranceFeatures
 
 WORDS = 48
 _MAX_UTTERANCES = 4_000
 _MOTIF_UTTERANCES = 8
 
 
-def fit_scaling(utterances: Sequence[Heard], seed: int) -> dict[str, Array]:
+def fit_scaling(utterances: Sequence[UtteranceFeatures], seed: int) -> dict[str, Array]:
     """The arrays that `Summariser` and `Scaler` take."""
     random = np.random.default_rng(seed)
     sample = [utterances[i] for i in np.sort(random.permutation(len(utterances))[:_MAX_UTTERANCES])]
@@ -32,7 +32,7 @@ def fit_scaling(utterances: Sequence[Heard], seed: int) -> dict[str, Array]:
     return arrays
 
 
-def summarise(heard: Heard, arrays: dict[str, Array]) -> Array:
+def summarise(heard: UtteranceFeatures, arrays: dict[str, Array]) -> Array:
     """An utterance's summary at each hop."""
     width = heard.moments.shape[1] // 2
     return Summariser(arrays["codebook"], arrays["word_scale"], width).push(*heard.inputs())

@@ -14,7 +14,7 @@ from ...stream.pipeline.utterance import concluding_hops
 from ..fit.loop import train_epochs
 from ..fit.losses import ccc_loss
 from ..recipe import Run
-from .dataset import Practice
+from .dataset import FusionDataset
 
 _BATCH = 48
 _LEARNING_RATE = 3e-3
@@ -26,7 +26,7 @@ _STEP_WEIGHTS = torch.tensor([0.55, 0.3, 0.15])
 
 
 def train_network(
-    network: EmotionNetwork, practice: Practice, weights: Array, offsets: Array, epochs: int, run: Run
+    network: EmotionNetwork, practice: FusionDataset, weights: Array, offsets: Array, epochs: int, run: Run
 ) -> None:
     """`offsets` are how voices differ: a stranger may be given another's, which must change nothing.
 
@@ -67,7 +67,7 @@ def train_network(
 
 
 @torch.no_grad()
-def network_scores(network: EmotionNetwork, practice: Practice) -> Array:
+def network_scores(network: EmotionNetwork, practice: FusionDataset) -> Array:
     """(2, lessons, labels): what the graph path and the direct path conclude from each stranger."""
     scores = np.zeros((2, len(practice.lessons), network.labels), np.float32)
     for batch in np.array_split(np.argsort(practice.hops), len(practice.hops) // 64 + 1):
@@ -82,7 +82,7 @@ def network_scores(network: EmotionNetwork, practice: Practice) -> Array:
     return scores
 
 
-def _padded(practice: Practice, batch: Array, random: np.random.Generator | None) -> Tensor:
+def _padded(practice: FusionDataset, batch: Array, random: np.random.Generator | None) -> Tensor:
     return pad_sequence([torch.from_numpy(practice.rows(i, random)) for i in batch], batch_first=True)
 
 

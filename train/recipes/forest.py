@@ -14,10 +14,10 @@ from ...models.encoder.streaming import SpeechEncoder
 from ...models.fusion.model import FusionModel
 from ...models.interface import Prediction
 from ...stream.pipeline.utterance import judge_whole, mean_prediction
-from ..data.augment import SPEEDS, Channels, change_speed
+from ..data.augment import SPEEDS, RecordingConditions, change_speed
 from ..data.clip import Clip
-from ..fusion.examples import Lesson, as_features, from_features, hear
-from ..fusion.fit import Design, fit_and_validate
+from ..fusion.examples import TrainingExample, as_features, from_features, hear
+from ..fusion.fit import FitConfig, fit_and_validate
 from ..recipe import Example, Features, Recipe, Run
 
 
@@ -34,9 +34,9 @@ S = TypeVar("S", bound=ForestSettings)
 class PipelineRecipe(Recipe[S]):
     """A recipe whose features are those of the monitor's own pipeline."""
 
-    def design(self) -> Design:
+    def design(self) -> FitConfig:
         """What to fit."""
-        return Design(ModelSettings(), trees=self.settings.trees)
+        return FitConfig(ModelSettings(), trees=self.settings.trees)
 
     def encoder(self) -> SpeechEncoder | None:
         """The speech encoder, if there is one."""
@@ -57,7 +57,9 @@ class PipelineRecipe(Recipe[S]):
         utterances = list(hear(samples, self.encoder()))
         for view in range(1, self.settings.copies + 1):
             random = np.random.default_rng([view, len(samples)])
-            copy = Channels([], []).apply(change_speed(samples, SPEEDS[view % len(SPEEDS)]), random)
+            copy = RecordingConditions([], []).apply(
+                change_speed(samples, SPEEDS[view % len(SPEEDS)]), random
+            )
             utterances += hear(copy, self.encoder(), view)
         return as_features(utterances)
 
@@ -100,12 +102,12 @@ class ForestRecipe(PipelineRecipe[ForestSettings]):
     Settings = ForestSettings
 
 
-def _lessons(example: Example, manifest: Manifest) -> Iterator[Lesson]:
+def _lessons(example: Example, manifest: Manifest) -> Iterator[TrainingExample]:
     clip = example.clip
     shares = np.array([name == clip.label for name in manifest.labels], np.float32)
     for heard in from_features(example.features):
         ratings = np.array([_rating(clip, name, heard.span) for name in manifest.targets], np.float32)
-        yield Lesson(heard, clip.speaker, shares, ratings, np.ones(len(shares), bool))
+        yield TrainingExample(heard, clip.speaker, shares, ratings, np.ones(len(shares), bool))
 
 
 def _rating(clip: Clip, target: str, span: Array) -> float:

@@ -13,7 +13,7 @@ from ...models.encoder.shape import EncoderShape
 from ...models.encoder.streaming import SpeechEncoder
 from ..fit.export_onnx import encoder_files
 from ..fit.whisper_weights import pretrained_encoder
-from ..fusion.fit import Design
+from ..fusion.fit import FitConfig
 from ..recipe import Run
 from .forest import ForestSettings, PipelineRecipe
 
@@ -46,14 +46,14 @@ class Fusion(PipelineRecipe[FusionSettings]):
         **{f"without {vertex}": {"without": (vertex,)} for vertex in VERTICES},
     }
 
-    def design(self) -> Design:
+    def design(self) -> FitConfig:
         """What to fit."""
         settings = self.settings
         vertices = tuple(vertex for vertex in VERTICES if vertex not in settings.without)
         if not vertices:
             raise TonegraphError(f"the GNN needs a vertex: keep one of {', '.join(VERTICES)}")
         model = ModelSettings(encoder=ENCODERS[settings.encoder], network=NetworkShape(vertices))
-        return Design(model, settings.epochs, settings.trees, ridge=_RIDGE)
+        return FitConfig(model, settings.epochs, settings.trees, ridge=_RIDGE)
 
     def prepare(self, run: Run) -> None:
         """Download Whisper's weights, once."""

@@ -13,16 +13,16 @@ from ...models.encoder.network import Encoder
 from ...models.encoder.shape import EncoderShape
 from ...models.encoder.streaming import SpeechEncoder
 from ...stream.pipeline.segmentation import find_speech
-from ..data.augment import Channels
+from ..data.augment import RecordingConditions
 from ..data.cache import load_arrays, save_arrays
 from ..fit.export_onnx import encoder_files
-from ..fusion.examples import Lesson, as_features, from_features
-from ..fusion.fit import Design, Fitted
+from ..fusion.examples import TrainingExample, as_features, from_features
+from ..fusion.fit import FitConfig, Fitted
 from ..recipe import Run
 from .augmented_views import VIEWS, lesson, render
 from .corpora import LABELS, TARGETS, Recording
 
-DESIGN = Design(
+DESIGN = FitConfig(
     ModelSettings(encoder=EncoderShape(), network=NetworkShape(), knows_voices=True),
     epochs=5,
     trees=100,
@@ -37,7 +37,7 @@ _CALIBRATION_RECORDINGS = 200
 
 
 def quantised_files(
-    encoder: Encoder, recordings: Sequence[Recording], channels: Channels
+    encoder: Encoder, recordings: Sequence[Recording], channels: RecordingConditions
 ) -> dict[str, bytes]:
     """The encoder's files, with 8-bit ranges measured on clean and degraded speech."""
     random = np.random.default_rng(0)
@@ -48,11 +48,15 @@ def quantised_files(
 
 
 def gather_lessons(
-    recordings: list[Recording], channels: Channels, files: dict[str, bytes], folder: Path, run: Run
-) -> tuple[list[Lesson], list[Lesson]]:
+    recordings: list[Recording],
+    channels: RecordingConditions,
+    files: dict[str, bytes],
+    folder: Path,
+    run: Run,
+) -> tuple[list[TrainingExample], list[TrainingExample]]:
     """Training and validation lessons, heard through the 8-bit encoder. Each view is kept in `folder`."""
     encoder = SpeechEncoder(EncoderShape(), onnx_step(files["encoder.onnx"]))
-    sides: tuple[list[Lesson], list[Lesson]] = [], []
+    sides: tuple[list[TrainingExample], list[TrainingExample]] = [], []
     for view in run.track(range(VIEWS), "Hearing the recordings", VIEWS):
         path = folder / f"view-{view}.safetensors"
         if (arrays := load_arrays(path)) is None:
@@ -65,7 +69,10 @@ def gather_lessons(
 
 
 def assemble(
-    fitted: Fitted, training: list[Lesson], validation: list[Lesson], files: dict[str, bytes]
+    fitted: Fitted,
+    training: list[TrainingExample],
+    validation: list[TrainingExample],
+    files: dict[str, bytes],
 ) -> Bundle:
     """Blend the models on the validation speakers, and bundle them with the encoder's `files`."""
     model, own_files = fitted.export(fitted.validate(validation))

@@ -9,8 +9,8 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.timing import RATE
 from ...models.encoder.streaming import SpeechEncoder
-from ..data.augment import SPEEDS, Channels, change_speed, telephone
-from ..fusion.examples import Heard, Lesson, hear
+from ..data.augment import SPEEDS, RecordingConditions, change_speed, telephone
+from ..fusion.examples import TrainingExample, UtteranceFeatures, hear
 from .corpora import Recording
 
 VIEWS = 5
@@ -26,8 +26,8 @@ _MARGIN = RATE // 4
 
 
 def render(
-    recordings: list[Recording], view: int, channels: Channels, encoder: SpeechEncoder
-) -> Iterator[tuple[int, Heard]]:
+    recordings: list[Recording], view: int, channels: RecordingConditions, encoder: SpeechEncoder
+) -> Iterator[tuple[int, UtteranceFeatures]]:
     """One view's utterances, each with the index of its recording. A speaker keeps one room."""
     for index, samples in _excerpts(recordings, view):
         recording = recordings[index]
@@ -40,13 +40,13 @@ def render(
         yield from ((index, heard) for heard in hear(samples, encoder, view))
 
 
-def lesson(recording: Recording, heard: Heard) -> Lesson:
+def lesson(recording: Recording, heard: UtteranceFeatures) -> TrainingExample:
     """What an utterance of this recording teaches."""
     dimensions = recording.dimensions if recording.target.any() else recording.dimensions * np.nan
     shares = recording.target
     if not recording.acted:
         shares = (1 - DOUBT) * shares + DOUBT / len(shares)
-    return Lesson(heard, recording.speaker, shares, dimensions, recording.possible, recording.acted)
+    return TrainingExample(heard, recording.speaker, shares, dimensions, recording.possible, recording.acted)
 
 
 def _excerpts(recordings: list[Recording], view: int) -> Iterator[tuple[int, Array]]:

@@ -12,7 +12,7 @@ from ...core.mel import CONTEXT
 from ...core.timing import HOP
 from ...stream.pipeline.segmentation import find_speech
 from ...stream.replay.decoder import read_audio
-from ..data.augment import Channels
+from ..data.augment import RecordingConditions
 from ..data.clip import Clip
 from ..data.corpus import read_corpus
 
@@ -102,8 +102,8 @@ def derive_targets(clip: Clip) -> tuple[Array, Array]:
     return acted + _VOTE_SHARE * (heard - acted), dimensions
 
 
-def load_channels(data: Path) -> Channels:
+def load_channels(data: Path) -> RecordingConditions:
     """The noises and rooms for training, without those that are kept for testing."""
     noises = [path for path in sorted((data / "noise").glob("*/*.opus")) if not path.match(HELD_OUT_NOISE)]
     rooms = [path for path in sorted((data / "rooms").glob("*.flac")) if path.stem != HELD_OUT_ROOM]
-    return Channels([read_audio(path) for path in noises], [read_audio(path) for path in rooms])
+    return RecordingConditions([read_audio(path) for path in noises], [read_audio(path) for path in rooms])

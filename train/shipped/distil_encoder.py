@@ -15,12 +15,12 @@ from ...core.segmenter import MAX_HOPS
 from ...core.timing import HOP, RATE
 from ...models.encoder.network import Encoder
 from ...models.encoder.shape import VOICE_WIDTH, EncoderShape
-from ..data.augment import SPEEDS, Channels, change_speed
+from ..data.augment import SPEEDS, RecordingConditions, change_speed
 from ..fit.checkpoint import Checkpoint
 from ..fit.precision import fast_precision
 from ..fit.whisper_weights import pretrained_encoder
 from .corpora import LABELS, Recording
-from .teacher import CLIP_WIDTH, FRAME_WIDTH, Lessons
+from .teacher import CLIP_WIDTH, FRAME_WIDTH, TeacherTargets
 
 _BATCH = 16
 _MAX_CROP_HOPS = 14
@@ -68,8 +68,8 @@ class _Student(nn.Module):
 
 def train_encoder(
     recordings: list[Recording],
-    lessons: Lessons,
-    channels: Channels,
+    lessons: TeacherTargets,
+    channels: RecordingConditions,
     epochs: int,
     checkpoint_path: Path,
     report: Callable[[str], None],
@@ -126,7 +126,11 @@ def _batches(recordings: list[Recording], random: np.random.Generator) -> Iterat
 
 
 def _example(
-    draw: _Draw, recording: Recording, taught: np.ndarray, channels: Channels, random: np.random.Generator
+    draw: _Draw,
+    recording: Recording,
+    taught: np.ndarray,
+    channels: RecordingConditions,
+    random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     margin = RATE // 2
     speed = SPEEDS[draw.speed]
@@ -152,8 +156,8 @@ def _losses(
     student: _Student,
     batch: list[_Draw],
     recordings: list[Recording],
-    lessons: Lessons,
-    channels: Channels,
+    lessons: TeacherTargets,
+    channels: RecordingConditions,
     speakers: dict[str, int],
     random: np.random.Generator,
 ) -> Tensor:

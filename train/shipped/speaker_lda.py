@@ -11,7 +11,7 @@ from ...core.segmenter import MAX_HOPS
 from ...core.timing import HOP
 from ...models.encoder.network import Encoder
 from ...models.encoder.shape import VOICE_WIDTH
-from ..data.augment import SPEEDS, Channels, change_speed
+from ..data.augment import SPEEDS, RecordingConditions, change_speed
 from ..fit.precision import fast_precision
 from .corpora import Recording
 
@@ -21,7 +21,7 @@ _RIDGE = 0.3
 
 @torch.no_grad()
 def fit_voice_projection(
-    encoder: Encoder, recordings: Iterable[Recording], channels: Channels, seed: int
+    encoder: Encoder, recordings: Iterable[Recording], channels: RecordingConditions, seed: int
 ) -> None:
     """Set `voice_out` by linear discriminant analysis. A speaker at another speed counts as another one."""
     random = np.random.default_rng(seed)

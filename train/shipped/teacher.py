@@ -25,7 +25,7 @@ CLIP_WIDTH = 256
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TeacherTargets:
     """Per recording: 25 Hz frames from the start of its speech, a summary, and a probe's label scores."""
 
     frames: list[Array]
@@ -62,9 +62,11 @@ def teach(recordings: list[Recording], track: Callable[..., Iterable[Recording]]
     }
 
 
-def lessons(arrays: dict[str, Array]) -> Lessons:
+def lessons(arrays: dict[str, Array]) -> TeacherTargets:
     """What `teach` returned, by recording."""
-    return Lessons(np.split(arrays["frames"], arrays["ends"][:-1]), arrays["summaries"], arrays["scores"])
+    return TeacherTargets(
+        np.split(arrays["frames"], arrays["ends"][:-1]), arrays["summaries"], arrays["scores"]
+    )
 
 
 def _softly_whitened(axes: PCA, rows: Array) -> Array:

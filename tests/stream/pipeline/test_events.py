@@ -7,7 +7,7 @@ import pytest
 from tonegraph.core import MEASURES
 from tonegraph.stream import TonegraphError
 from tonegraph.stream.events import encode
-from tonegraph.stream.pipeline.hysteresis import SteadyLabel
+from tonegraph.stream.pipeline.hysteresis import LabelHysteresis
 
 LABELS = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]
 
@@ -134,6 +134,6 @@ def test_what_is_not_audio_is_refused(monitor, samples):
 
 
 def test_the_live_label_ignores_a_flicker_and_follows_a_change():
-    steady, first, second = SteadyLabel(), [0.8, 0.2], [0.2, 0.8]
+    steady, first, second = LabelHysteresis(), [0.8, 0.2], [0.2, 0.8]
     course = [first, first, second, first, [0.48, 0.52], [0.48, 0.52], second, second]
     assert [steady.update(p, 0.4, 3200 * hop, hop) for hop, p in enumerate(course, 1)] == [0] * 7 + [1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tonegraph.models.encoder.shape import VOICE_WIDTH
-from tonegraph.models.runtime import Engine
+from tonegraph.models.runtime import LoadedModel
 from tonegraph.stream import TonegraphError
 from tonegraph.stream.speakers.clustering import MAX_SPEAKERS
 from tonegraph.stream.speakers.profiles import Voice
@@ -62,7 +62,7 @@ def test_a_baseline_without_speech_is_refused(monitor):
 
 
 def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
-    engine, (anna, other) = Engine(monitor.bundle, "cpu", "cpu"), np.eye(VOICE_WIDTH)[:2]
+    engine, (anna, other) = LoadedModel(monitor.bundle, "cpu", "cpu"), np.eye(VOICE_WIDTH)[:2]
     enrolled = Speaker(engine, learns=False)
     enrolled.calibrate("Anna", [])
     enrolled.voiceprint.add(anna * 1.3, 50)
@@ -76,7 +76,7 @@ def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
 
 
 def test_a_crowd_is_remembered_within_a_bound(monitor):
-    engine = Engine(monitor.bundle, "cpu", "cpu")
+    engine = LoadedModel(monitor.bundle, "cpu", "cpu")
     tracker = Tracker(lambda: Speaker(engine, learns=False), None, [])
 
     def say(voice):
