@@ -91,7 +91,7 @@ class Board:
         elif isinstance(event, Estimate):
             session.time = max(session.time, event.end)
             self._take_estimate(session, event, now)
-        elif event.speaker in session.lanes:
+        elif isinstance(event, Motif) and event.speaker in session.lanes:
             session.lanes[event.speaker].motif = event
 
     def current(self, now: float) -> Session | None:
