@@ -1,0 +1,1 @@
+"""The user's own turns, from a diarizer, an annotation tool, a transcript or a spreadsheet."""
