@@ -33,7 +33,13 @@ class Outlets:
     publish: str | None = None
     subscribers: int = 0
     keys: Path | None = None
-    osc: str | None = None
+    osc: Sequence[str] | None = None
+    lsl: bool = False
+    web: bool = False
+    web_port: int | None = None
+    # What the page's own microphone and dropped files are analysed with.
+    model: str | None = None
+    alerts: Sequence[str] | None = None
 
     def __enter__(self) -> Self:
         self._sinks: list[Callable[[list[Event]], None]] = []
@@ -47,10 +53,10 @@ class Outlets:
 
                 self._publisher = Publisher(endpoint, self.keys, self.subscribers > 0, signalled)
                 self._sinks.append(stack.enter_context(self._publisher).send)
-            if self.osc is not None:
+            for target in self.osc or ():
                 from ..stream.network.osc import OscSender
 
-                self._sinks.append(stack.enter_context(OscSender(self.osc)).send)
+                self._sinks.append(stack.enter_context(OscSender(target)).send)
             self._stack = stack.pop_all()
         return self
 

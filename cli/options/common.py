@@ -18,6 +18,8 @@ class DeviceChoice(StrEnum):
 class RowsChoice(StrEnum):
     utterance = "utterance"
     update = "update"
+    speaker = "speaker"
+    recording = "recording"
 
 
 def positive_seconds(value: float | None) -> float | None:
@@ -36,7 +38,7 @@ Format = Annotated[
     str | None,
     Option("--format", metavar="NAME", help="jsonl, csv, textgrid, vtt or rttm: for --output, or stdout."),
 ]
-Rows = Annotated[RowsChoice, Option("--rows", case_sensitive=False, help="What a CSV row holds.")]
+Rows = Annotated[RowsChoice, Option("--rows", case_sensitive=False, help="What a row of a table is.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 Publish = Annotated[
     str | None,
@@ -51,8 +53,37 @@ Keys = Annotated[
     Option("--keys", metavar="DIR", help="CURVE keys from `tonegraph keys`; needed beyond loopback."),
 ]
 Osc = Annotated[
+    list[str] | None,
+    Option("--osc", metavar="HOST:PORT[/PREFIX]", help="Also send what is heard as OSC. Repeatable."),
+]
+Lsl = Annotated[bool, Option("--lsl", help="Also send to Lab Streaming Layer, on this machine.")]
+Web = Annotated[bool, Option("--web", help="Also show what is heard in a browser, at the link printed.")]
+WebPort = Annotated[
+    int | None,
+    Option("--web-port", metavar="N", min=0, max=65_535, help="Implies --web.  [default: 8765, if free]"),
+]
+Alerts = Annotated[
+    list[str] | None,
+    Option(
+        "--alert",
+        metavar="LABEL[:SECONDS]",
+        help="Raise an alert when one speaker keeps sounding this way. Repeatable.",
+    ),
+]
+Hindsight = Annotated[
+    bool, Option("--hindsight", help="Learn the voices and their usual sound first, then analyse.")
+]
+Features = Annotated[
+    bool, Option("--features", help="Add prosody and MFCC statistics, and the embedding, to utterances.")
+]
+# Text, since a path would forget the ./ that tells a folder named fast from the shipped model.
+ModelName = Annotated[
     str | None,
-    Option("--osc", metavar="HOST:PORT", help="Also send the level, probabilities and dimensions as OSC."),
+    Option(
+        "--model",
+        metavar="default|fast|DIR",
+        help="The most accurate shipped model, the cheapest one, or a bundle.  [default: default]",
+    ),
 ]
 Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A bundle other than the shipped one.")]
 Device = Annotated[DeviceChoice, Option("--device", case_sensitive=False, help="Where the models run.")]
@@ -72,6 +103,14 @@ SplitChannels = Annotated[bool, Option("--split-channels", help="Treat each chan
 Mic = Annotated[
     str | None,
     Option("--mic", metavar="NAME|N", help="Part of a name, or a number, from `tonegraph devices`."),
+]
+Mics = Annotated[
+    list[str] | None,
+    Option(
+        "--mic",
+        metavar="[LABEL=]NAME|N",
+        help="Part of a name, or a number, from `tonegraph devices`. Repeatable: --mic me=usb --mic them=3.",
+    ),
 ]
 
 
