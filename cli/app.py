@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,7 @@ from .commands.replay import replay
 from .commands.report import report
 from .commands.train import train
 from .commands.watch import watch
+from .options.given_twice import StrictCommand
 
 app = typer.Typer(
     help="A real-time, per-speaker speech emotion monitor.",
@@ -28,7 +30,24 @@ app = typer.Typer(
 )
 
 for command in (demo, live, replay, watch, devices, calibrate, profiles, report, train, evaluate, keys):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tonegraph {version('tonegraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
