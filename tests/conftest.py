@@ -11,7 +11,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest_plugins = [
-    f"support.{name}" for name in ("commands", "corpora", "live", "network", "pipeline", "recordings")
+    f"support.{name}"
+    for name in ("browser", "commands", "corpora", "live", "network", "pipeline", "recordings")
 ]
 
 ROOT = Path(__file__).parents[1]

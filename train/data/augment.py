@@ -1,4 +1,4 @@
-"""Rooms, noise, microphones and telephone lines, applied alike to every corpus so that they say nothing."""
+"""Rooms, noise, microphones, clipping and telephones, alike for every corpus so that they say nothing."""
 
 from dataclasses import dataclass
 
@@ -40,6 +40,11 @@ def telephone(samples: Array) -> Array:
     return np.resize(soxr.resample(decoded.astype(np.float32), 8_000, RATE), len(samples))
 
 
+def overdrive(samples: Array, gain_db: float) -> Array:
+    """Clip as an input does whose gain is this much too high for the clip's peak."""
+    return np.clip(samples * np.float32(10 ** (gain_db / 20) / (np.abs(samples).max() + 1e-9)), -1, 1)
+
+
 @dataclass(frozen=True)
 class RecordingConditions:
     """Draws recording conditions. The same generator state gives the same conditions for any clip."""
@@ -49,13 +54,14 @@ class RecordingConditions:
 
     def apply(self, samples: Array, random: np.random.Generator) -> Array:
         """One clip through randomly drawn conditions."""
-        room, coloured, noisy, hissing, narrow = random.random(5) < (0.35, 0.7, 0.3, 0.35, 0.17)
-        draws = random.spawn(4)
+        chances = random.random(8) < (0.4, 0.7, 0.33, 0.35, 0.17, 0.12, 0.15, 0.15)
+        room, coloured, noisy, hissing, narrow, humming, clipped, muffled = chances
+        draws = random.spawn(7)
         if room:
             samples = reverberate(samples, self._room(draws[0]))
         if noisy and self.noises:
             noise = self.noises[draws[1].integers(len(self.noises))]
-            samples = add_noise(samples, noise, draws[1].uniform(6, 28), int(draws[1].integers(len(noise))))
+            samples = add_noise(samples, noise, draws[1].uniform(4, 28), int(draws[1].integers(len(noise))))
         if hissing:
             tilt, snr_db = draws[2].uniform(0, 45), draws[2].uniform(12, 40)
             hiss = _filtered(draws[2].standard_normal(RATE, np.float32), np.linspace(0, -tilt, 8))
@@ -64,6 +70,12 @@ class RecordingConditions:
             gains_db = draws[3].normal(0, 3, 8) + np.linspace(-1, 1, 8) * draws[3].normal(0, 4)
             gains_db[0] -= draws[3].exponential(8)
             samples = _filtered(samples, gains_db)
+        if muffled:
+            samples = _low_passed(samples, draws[4].uniform(3_000, 7_500))
+        if humming:
+            samples = add_noise(samples, _hum(draws[5]), draws[5].uniform(5, 30))
+        if clipped:
+            samples = overdrive(samples, draws[6].uniform(3, 26))
         peak = np.float32(10 ** random.uniform(-1.7, -0.1))
         samples = samples * (peak / (np.abs(samples).max() + np.float32(1e-9)))
         return telephone(samples) if narrow else samples
@@ -78,6 +90,19 @@ class RecordingConditions:
         tail *= 10 ** (-random.uniform(-6, 14) / 20) / np.linalg.norm(tail)
         tail[0] = 1
         return tail
+
+
+def _hum(random: np.random.Generator) -> Array:
+    """A second of mains hum, with its harmonics."""
+    orders = np.arange(1, 9, dtype=np.float32)[:, None]
+    angles = np.arange(RATE, dtype=np.float32) * np.float32(2 * np.pi * random.choice((50, 60)) / RATE)
+    strengths = random.random((8, 1), np.float32) * orders ** -np.float32(random.uniform(0.5, 2.5))
+    return (strengths * np.sin(orders * angles)).sum(0)
+
+
+def _low_passed(samples: Array, cutoff_hz: float) -> Array:
+    """As a codec or an old recorder leaves it."""
+    return signal.sosfilt(signal.butter(10, cutoff_hz, fs=RATE, output="sos"), samples).astype(np.float32)
 
 
 def _filtered(samples: Array, gains_db: Array) -> Array:

@@ -12,8 +12,8 @@ from onnx import helper, numpy_helper
 from ...core.arrays import Array
 from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
 from ...models.bundle.format import pack
-from ...models.encoder.network import Encoder
 from ...models.fusion.gnn import EmotionNetwork
+from .released_encoder import Encoder
 
 # Headroom over the largest activation seen in calibration.
 _MARGIN = 1.1
@@ -38,6 +38,8 @@ def gnn_files(network: EmotionNetwork, inputs: int) -> dict[str, bytes]:
 
 def encoder_files(encoder: Encoder, calibration: Sequence[Array] | None) -> dict[str, bytes]:
     """The encoder. Given the mel (hops, frames, bands) of some runs of speech, it is quantised to 8 bits."""
+    source, encoder = encoder, Encoder(encoder.shape)
+    encoder.load_state_dict(source.state_dict(), strict=False)
     weights = _half_precision(encoder)
     state = [torch.zeros(shape) for shape in encoder.shape.state_shapes]
     graph = _trace(encoder, (torch.zeros(3 * FRAMES_PER_HOP, MEL_BANDS), torch.arange(3), *state), varying=2)

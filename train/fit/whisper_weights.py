@@ -8,6 +8,12 @@ from ...core.errors import TonegraphError
 from ...models.encoder.network import Encoder
 from ...models.encoder.shape import EncoderShape
 
+# The commits of OpenAI's repositories that the figures rest on.
+REVISIONS = {
+    "tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+}
 _LAYER_PARTS = {
     "attention_norm": "self_attn_layer_norm",
     "attention_out": "self_attn.out_proj",
@@ -18,10 +24,10 @@ _LAYER_PARTS = {
 
 
 def pretrained_encoder(shape: EncoderShape) -> Encoder:
-    """Whisper's first layers, unchanged. The voice head, which Whisper lacks, is untrained."""
+    """Whisper's first layers, unchanged. The projection, which Whisper lacks, is untrained."""
     repository = f"openai/whisper-{shape.whisper}"
     try:
-        path = hf_hub_download(repository, "model.safetensors")
+        path = hf_hub_download(repository, "model.safetensors", revision=REVISIONS[shape.whisper])
     except OSError as error:
         raise TonegraphError(
             f"cannot download {repository} from huggingface.co: check the network"

@@ -1,6 +1,6 @@
-"""The recordings that the shipped model may learn from, and the targets derived from their labels."""
+"""The recordings that the shipped models may learn from, and the targets derived from their labels."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,102 +8,114 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
-from ...core.mel import CONTEXT
-from ...core.timing import HOP
 from ...stream.pipeline.segmentation import find_speech
 from ...stream.replay.decoder import read_audio
+from ...stream.replay.parallel import run_each
 from ..data.augment import RecordingConditions
 from ..data.clip import Clip
 from ..data.corpus import read_corpus
+from ..recipe import Run
 
 LABELS = ("angry", "disgusted", "fearful", "happy", "neutral", "sad")
 TARGETS = ("arousal", "valence")
 # The corpora whose licences allow a shipped model. Their test splits are never read.
-CORPORA = ("crema-d", "emodb", "banglaser", "ordinary")
+ACTED = ("crema-d", "emodb", "banglaser", "indowave")
+BURSTS = "bursts"
+UNLABELLED = ("ordinary", "voices")
+CORPORA = (*ACTED, BURSTS, *UNLABELLED)
 HELD_OUT_NOISE = "3-*"
 HELD_OUT_ROOM = "DomesticLivingRoom"
 
 # Where each label sits on the arousal-valence circumplex.
-_ANCHORS = np.array([(0.85, -0.7), (0.2, -0.75), (0.6, -0.6), (0.6, 0.85), (0.0, 0.0), (-0.7, -0.65)])
+_ANCHORS = {
+    "angry": (0.85, -0.7),
+    "disgusted": (0.2, -0.75),
+    "fearful": (0.6, -0.6),
+    "happy": (0.6, 0.85),
+    "neutral": (0.0, 0.0),
+    "sad": (-0.7, -0.65),
+    "bored": (-0.7, -0.25),
+    "surprised": (0.7, 0.3),
+    "disappointed": (-0.4, -0.55),
+}
+# The encoders also learn the labels that no shipped model reports. `LABELS` come first.
+ALL_LABELS = tuple(_ANCHORS)
 _VOTE_SHARE = 0.15
+_CLIPS_A_JOB = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recording:
-    """A clip in memory. `target` is all zeros for an emotion that the model does not predict."""
+    """A clip in memory, and where the gate finds its speech, in samples."""
 
     corpus: str
-    speaker: str
-    label: str
+    clip: Clip
     validation: bool
     samples: Array
     speech_start: int
     speech_end: int
-    target: Array
-    possible: Array
-    dimensions: Array
 
     @property
-    def acted(self) -> bool:
-        """False for ordinary speech, which is only assumed to be neutral."""
-        return self.corpus != "ordinary"
+    def speaker(self) -> str:
+        """`corpus/speaker`."""
+        return self.clip.speaker
 
-    @staticmethod
-    def hops(samples: Array, start: int, count: int) -> Array:
-        """`count` hops from sample `start`, each with its context, in silence where the clip has none."""
-        padded = np.pad(samples.astype(np.float32), (CONTEXT + HOP, (count + 1) * HOP))
-        return np.stack([padded[start + HOP * (i + 1) :][: CONTEXT + HOP] for i in range(count)])
+    @property
+    def label(self) -> str | None:
+        """None for speech that nobody labelled."""
+        return self.clip.label
 
 
-def allowed_clips(data: Path) -> list[tuple[str, Clip, bool]]:
+def allowed_clips(data: Path, corpora: Sequence[str] = CORPORA) -> list[tuple[str, Clip, bool]]:
     """Each clip with its corpus, and whether its speaker is kept for validation."""
     allowed = []
-    for corpus in CORPORA:
+    for corpus in corpora:
         if not (data / corpus / "manifest.csv").is_file():
             raise TonegraphError(
                 f"{data} has no {corpus}/manifest.csv: see docs/model-card.md for the layout"
             )
         clips = [clip for clip in read_corpus(data / corpus) if clip.split in ("train", "validation")]
-        # Speakers are scarce, so every second validation speaker is trained on.
-        kept = set(sorted({clip.speaker for clip in clips if clip.split == "validation"})[::2])
-        allowed += [(corpus, clip, clip.speaker in kept) for clip in clips]
+        kept = sorted({clip.speaker for clip in clips if clip.split == "validation"})
+        # Actors are scarce, so every second one of the validation split is trained on.
+        validation = set(kept[::2] if corpus in ACTED else kept)
+        allowed += [(corpus, clip, clip.speaker in validation) for clip in clips]
     return allowed
 
 
-def load_recordings(allowed: Iterable[tuple[str, Clip, bool]]) -> list[Recording]:
+def load_recordings(allowed: Sequence[tuple[str, Clip, bool]], run: Run) -> list[Recording]:
     """Decode the clips, leaving out those in which the gate finds no speech."""
+    parts = [allowed[first : first + _CLIPS_A_JOB] for first in range(0, len(allowed), _CLIPS_A_JOB)]
     recordings = []
-    for corpus, clip, validation in allowed:
-        samples = read_audio(clip.path)
-        if runs := find_speech(samples):
-            label = clip.label or "neutral"
-            span = runs[0].piece.start, runs[-1].piece.end or len(samples)
-            # BanglaSER has no disgust or fear: their absence must not be learned as a trait of the language.
-            possible = np.array(
-                [corpus != "banglaser" or name not in ("disgusted", "fearful") for name in LABELS]
-            )
-            target, dimensions = derive_targets(clip)
-            recordings.append(
-                Recording(
-                    corpus, clip.speaker, label, validation, samples, *span, target, possible, dimensions
-                )
-            )
+    for _, found in run.track(run_each(_load, parts, run.jobs), "Reading the corpora", len(parts)):
+        if isinstance(found, TonegraphError):
+            raise found
+        recordings += found
     return recordings
 
 
 def derive_targets(clip: Clip) -> tuple[Array, Array]:
-    """Label shares, and arousal and valence: the label and listeners' votes, scaled by rated intensity."""
-    acted = np.array([name == (clip.label or "neutral") for name in LABELS], np.float32)
+    """Shares of `ALL_LABELS`, and `TARGETS`: the label and listeners' votes, scaled by rated intensity."""
+    acted = np.array([name == (clip.label or "neutral") for name in ALL_LABELS], np.float32)
     numbers: dict[str, str | float] = {**clip.extra, **clip.targets}
-    votes = np.array([float(numbers.get(f"votes_{name}", 0)) for name in LABELS], np.float32)
+    votes = np.array([float(numbers.get(f"votes_{name}", 0)) for name in ALL_LABELS], np.float32)
     heard = votes / votes.sum() if votes.any() else acted
     strength = 0.4 + float(numbers.get("rated_intensity", 55)) / 100
-    dimensions = np.clip((acted + heard) / 2 @ _ANCHORS * strength, -1, 1).astype(np.float32)
-    return acted + _VOTE_SHARE * (heard - acted), dimensions
+    dimensions = np.clip((acted + heard) / 2 @ list(_ANCHORS.values()) * strength, -1, 1)
+    return acted + _VOTE_SHARE * (heard - acted), dimensions.astype(np.float32)
 
 
-def load_channels(data: Path) -> RecordingConditions:
+def load_conditions(data: Path) -> RecordingConditions:
     """The noises and rooms for training, without those that are kept for testing."""
     noises = [path for path in sorted((data / "noise").glob("*/*.opus")) if not path.match(HELD_OUT_NOISE)]
     rooms = [path for path in sorted((data / "rooms").glob("*.flac")) if path.stem != HELD_OUT_ROOM]
     return RecordingConditions([read_audio(path) for path in noises], [read_audio(path) for path in rooms])
+
+
+def _load(allowed: Sequence[tuple[str, Clip, bool]]) -> list[Recording]:
+    recordings = []
+    for corpus, clip, validation in allowed:
+        samples = clip.audio()
+        if runs := find_speech(samples):
+            span = runs[0].piece.start, runs[-1].piece.end or len(samples)
+            recordings.append(Recording(corpus, clip, validation, samples, *span))
+    return recordings
