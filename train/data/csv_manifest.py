@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import TonegraphError
+from ...stream.formats.csv_table import Row, Table, read_table
 from .clip import Clip
-from .csv_table import Row, Table, read_table
 from .labels import tidy
 from .layouts import Recogniser
 

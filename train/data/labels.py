@@ -1,7 +1,10 @@
 """Emotion names as corpora and people spell them."""
 
-import unicodedata
 from collections.abc import Sequence
+
+from ...stream.formats.text import tidy
+
+__all__ = ["canonical", "match", "tidy"]
 
 _SPELLINGS = {
     "angry": "anger ang",
@@ -15,12 +18,6 @@ _SPELLINGS = {
     "surprised": "surprise",
 }
 _CANONICAL = {spelling: label for label, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-
-
-def tidy(text: str) -> str:
-    """A typed name without the differences that nobody means: case, spacing, width, a full stop."""
-    name = " ".join(unicodedata.normalize("NFKC", text).split()).lower()
-    return name.rstrip(". ") or name
 
 
 def canonical(label: str) -> str:

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import TonegraphError
+from ...stream.formats.csv_table import read_table
 from .clip import TRACE_STEP_S, Clip
 from .csv_manifest import SPLITS, split_name
-from .csv_table import read_table
 
 _MAX_RATED_S = 24 * 3600
 

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...stream.formats.csv_rows import as_text
+from ...stream.formats.text import as_text
 from ...stream.formats.writer import writing
 from ..data.clip import TRACE_STEP_S
 from .bundle import Evaluation

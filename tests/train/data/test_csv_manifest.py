@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonegraph.core.errors import TonegraphError
-from tonegraph.train.data import csv_table as table
+from tonegraph.stream.formats import text as typed_text
 from tonegraph.train.data.corpus import read_corpus
 
 CLEAN = "file,speaker,emotion,start,end\nclips/a.wav,José,angry,0.5,1002.25\nclips/b.wav,7,sad,,\n"
@@ -17,6 +17,7 @@ VARIANTS = {
     "clean": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
+    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": SEMICOLONS.replace("0.5", "0,5").replace("1002.25", "1.002,25"),
     "spaced thousands": SEMICOLONS.replace("0.5", "0,5").replace("1002.25", "1\xa0002,25"),
@@ -76,7 +77,6 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, folder, name):
         (CLEAN.replace("0.5", "2000"), "no stretch of time"),
         ('file,speaker,arousal\na.wav,1,"1,234"\n', "can be read two ways"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN + '"' + "x" * 200_000, "unclosed quote"),
     ],
     ids=lambda value: value[:24],
@@ -87,7 +87,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(read, content, cause):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(typed_text, "MAX_BYTES", 10)
     with pytest.raises(TonegraphError, match="larger than"):
         read(CLEAN)
 

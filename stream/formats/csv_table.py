@@ -12,9 +12,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.errors import TonegraphError
-from .labels import tidy
+from .text import from_cell, read_text, tidy
 
-MAX_BYTES = 256 << 20
 _HEADER_SEARCH_ROWS = 50
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\0"))
@@ -23,6 +22,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _PLAIN = re.compile(r"-?(0\.\d+|\d{1,15}(\.(\d\d?|\d{4,}))?)", re.ASCII)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FRACTION = re.compile(r"[+-]?[\d.,' ]*([.,])\d+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _GROUPED = re.compile(r"[+-]?\d{1,3}(_\d{3})+(\.\d*)?")
 
 
@@ -45,8 +45,14 @@ class Table:
 
     path: Path
     separator: str
-    columns: list[str]
+    # Each column's heading as it was written.
+    headings: dict[str, str]
     rows: list[Row]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns' names, in order."""
+        return list(self.headings)
 
     def error(self, row: Row, problem: str) -> TonegraphError:
         """An error that names the file and the line."""
@@ -100,12 +106,13 @@ class Table:
 
 def read_table(path: Path, key: str, aliases: Mapping[str, str], expected: str) -> Table:
     """Read the table whose header has the column `key`. `expected` is the header to suggest in errors."""
-    if path.stat().st_size > MAX_BYTES:
-        raise TonegraphError(f"{path} is larger than {MAX_BYTES >> 20} MB: give a CSV with {expected}")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TonegraphError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8', with {expected}") from error
+    if table := parse_table(read_text(path), path, key, aliases):
+        return table
+    raise TonegraphError(f"{path} has no header row: start it with {expected}")
+
+
+def parse_table(text: str, path: Path, key: str, aliases: Mapping[str, str]) -> Table | None:
+    """`read_table` for text, or None if it has no such header."""
     try:
         for separator in ",;\t|":
             records = _records(text, separator)
@@ -115,15 +122,25 @@ def read_table(path: Path, key: str, aliases: Mapping[str, str], expected: str) 
                     return _table(path, separator, header, columns, records)
     except csv.Error as error:
         raise TonegraphError(f"{path} is not a CSV ({error}): look for an unclosed quote") from error
-    raise TonegraphError(f"{path} has no header row: start it with {expected}")
+    return None
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for record in reader:
-        cells = [cell.translate(_INVISIBLE).strip() for cell in record]
+    lines = text.split("\n")
+    if separator == "\t" and all("\t" in line for line in lines if line):
+        # Whisper and ELAN leave quotes unescaped, so there one must not swallow the lines after it.
+        records = ((n, [_unquoted(cell) for cell in line.split("\t")]) for n, line in enumerate(lines, 1))
+    else:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        records = ((reader.line_num, record) for record in reader)
+    for line, record in records:
+        cells = [from_cell(cell.translate(_INVISIBLE).strip()) for cell in record]
         if any(cells):
-            yield reader.line_num, cells
+            yield line, cells
+
+
+def _unquoted(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell.strip())) else cell
 
 
 def _column_names(header: list[str], aliases: Mapping[str, str]) -> list[str]:
@@ -149,11 +166,19 @@ def _table(
     if len(set(named)) < len(named):
         twice = next(name for name in named if named.count(name) > 1)
         raise TonegraphError(f"{path} has two columns named {twice!r}: rename one")
-    table = Table(path, separator, named, [])
+    table = Table(
+        path, separator, {name: cell for name, cell in zip(columns, header, strict=True) if name}, []
+    )
+    # A line of a cell that has as many cells as the header, with a number among them.
+    swallowed_row = re.compile(
+        rf"\n(?=.*[{separator}]\d)([^\n{separator}]*[{separator}]){{{len(named) - 1}}}"
+    )
     for line, cells in records:
         row = Row(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name})
         if any(cells[len(columns) :]):
             raise table.error(row, f"more cells than the header has: quote any cell that holds {separator!r}")
+        if any("\n" in cell and swallowed_row.search(cell) for cell in cells):
+            raise table.error(row, "a cell above runs on to here: look for an unclosed quote")
         if cells != header:
             table.rows.append(row)
     return table
