@@ -1,0 +1,1 @@
+"""The speaker network, shared by every bundle."""

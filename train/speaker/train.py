@@ -1,0 +1,89 @@
+"""Train the speaker network: `python -m tonegraph.train.speaker.train DATA RESEMBLYZER_WEIGHTS OUT`."""
+
+import argparse
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...models.speaker.network import SpeakerNetwork
+from ..shipped.corpora import load_conditions
+from .batches import Batches
+from .corpora import CORPUS_SHARES, VALIDATION_CORPORA, load_speech
+from .fit import Stage, fit
+from .teachers import RecurrentTeacher, ResidualTeacher
+from .validation import Validation
+
+STAGES = (
+    Stage("gentle", 0.12, 2e-3, 0.05, pretrained_rate=1.5e-4, checks=2),
+    Stage("recurrent", 0.2, 2e-3, 0.05, pretrained_rate=1e-3),
+    Stage("residual", 0.26, 3e-3, 0.2),
+    Stage("speaker", 0.42, 4e-3, 0.05, ("gentle", "recurrent", "residual"), checks=3),
+)
+
+
+def train(arguments: argparse.Namespace) -> None:
+    """Fit each stage, and write its weights and the record of the run as soon as it ends."""
+    deadline = time.monotonic() + arguments.seconds
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    training, held_out = (
+        load_speech(arguments.data, list(corpora), split, arguments.workers, arguments.every)
+        for corpora, split in ((CORPUS_SHARES, "train"), (VALIDATION_CORPORA, "validation"))
+    )
+    conditions = load_conditions(arguments.data)
+    torch.manual_seed(arguments.seed)
+    torch.set_float32_matmul_precision("high")
+    batches = Batches(training, conditions, device, arguments.seed)
+    validation = Validation(held_out, conditions, device)
+    networks: dict[str, nn.Module] = {
+        "gentle": RecurrentTeacher(arguments.resemblyzer),
+        "recurrent": RecurrentTeacher(arguments.resemblyzer),
+        "residual": ResidualTeacher(),
+        "speaker": SpeakerNetwork(),
+    }
+    record: dict[str, Any] = {
+        name: getattr(arguments, name) for name in ("commit", "seed", "batch", "seconds")
+    }
+    record |= {"clips": len(training), "identities": batches.identity_count, "stages": []}
+    print(record, f"{deadline - time.monotonic():.0f} s left on {device}", flush=True)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    checks: list[dict[str, float]] = []
+
+    def validate(network: nn.Module, step: int) -> float:
+        rates = validation.error_rates(network)
+        checks.append({"step": step, **rates})
+        print(checks[-1], flush=True)
+        return float(np.mean(list(rates.values())))
+
+    def teachers_together(mel: Tensor, share: Tensor) -> Tensor:
+        return torch.cat([nn.functional.normalize(teacher(mel, share)) for teacher in teachers], 1)
+
+    for index, stage in enumerate(STAGES):
+        network = networks[stage.name].to(device)
+        if teachers := [networks[name] for name in stage.teachers]:
+            print("teachers together:", validation.error_rates(teachers_together), flush=True)
+        seconds = (deadline - time.monotonic()) * stage.share / sum(each.share for each in STAGES[index:])
+        fit(network, stage, teachers, batches, arguments.batch, max(seconds, 1), validate)
+        weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+        halved = {name: value.half() if value.ndim > 1 else value for name, value in weights.items()}
+        torch.save(halved, arguments.out / f"{stage.name}.pt")
+        record["stages"].append(asdict(stage) | {"validation": checks[-stage.checks :]})
+        (arguments.out / "training.json").write_text(json.dumps(record, indent=1))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("data", "resemblyzer", "out"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--commit", required=True, help="the commit that this code is from, for the record")
+    parser.add_argument("--seconds", type=float, default=345, help="for the whole run")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--batch", type=int, default=256)
+    parser.add_argument("--workers", type=int, default=6)
+    parser.add_argument("--every", type=int, default=1, help="use only every Nth clip, to try the command")
+    train(parser.parse_args())
