@@ -48,7 +48,7 @@ def secure_server(socket: zmq.Socket, folder: Path) -> None:
         raise TonegraphError(f"{folder / 'allowed'} lists no subscriber; add one with `tonegraph keys`")
     socket.curve_server = True
     socket.zap_domain = b"tonegraph"
-    # Without this handler CURVE admits any key. pyzmq's own needs an event loop that Windows lacks.
+    # Without this handler CURVE admits any key. pyzmq's own raises on Windows unless Tornado is there.
     requests = socket.context.socket(zmq.REP)
     requests.linger = 0
     requests.bind("inproc://zeromq.zap.01")
@@ -93,7 +93,7 @@ def _read_certificate(path: Path) -> tuple[bytes, bytes]:
                     return public, secret
             elif re.fullmatch(b"[%s]{40}" % re.escape(z85.Z85CHARS), public):
                 return public, b""
-    raise TonegraphError(f"{path} is not a CURVE certificate; make new keys with `tonegraph keys`")
+    raise TonegraphError(f"{path} is not a CURVE certificate; delete its set of keys, and make them again")
 
 
 def _write_certificate(path: Path, public: bytes, secret: bytes | None = None) -> None:

@@ -1,7 +1,6 @@
 """Events out over ZeroMQ: a topic frame, then the event as JSON."""
 
 import socket as sockets
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,7 +11,9 @@ import zmq
 
 from ...core.errors import TonegraphError
 from ..events import Event, encode
-from .endpoints import DEFAULT_ENDPOINT, Endpoint, parse_endpoint
+from .encryption import secure_server
+from .endpoints import DEFAULT_ADDRESS, DEFAULT_ENDPOINT, Endpoint, is_default, parse_endpoint
+from .own_keys import own_monitor_keys
 
 _POLL_MS = 100
 _LINGER_S = 0.5
@@ -24,7 +25,8 @@ class Publisher:
 
     A subscriber that falls behind loses events, unless `lossless` is set: then `send` and `close` wait for
     it. Every wait ends once `cancelled()` is true. `keys` is the monitor's folder from `tonegraph keys`, and
-    is required for an endpoint that other machines can reach.
+    is required for an endpoint that other machines can reach. Without it, the default endpoint admits only
+    this user's programs, and any other is plain.
     """
 
     def __init__(
@@ -35,15 +37,17 @@ class Publisher:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         target = parse_endpoint(endpoint)
+        if keys is None and is_default(endpoint):
+            keys = own_monitor_keys()
         if keys is None and not target.local:
             raise TonegraphError(
                 f"{target.address} is open to other machines, which needs encryption; "
-                f"make keys with `tonegraph keys` and pass --keys, or publish on {DEFAULT_ENDPOINT}"
+                f"make keys with `tonegraph keys` and pass --keys, or publish on {DEFAULT_ADDRESS}"
             )
         if lossless and not target.address.startswith("tcp://"):
             # libzmq discards what a slow subscriber has not yet read from a Unix socket that has closed.
             raise TonegraphError(
-                f"{target.address} can lose a replay's last events; with --subscribers use {DEFAULT_ENDPOINT}"
+                f"{target.address} can lose a replay's last events; with --subscribers use {DEFAULT_ADDRESS}"
             )
         self._lossless = lossless
         self._cancelled = cancelled
@@ -56,8 +60,6 @@ class Publisher:
         socket.ipv6 = target.ipv6
         try:
             if keys is not None:
-                from .encryption import secure_server
-
                 secure_server(socket, Path(keys))
             self._bind(target)
         except BaseException:
@@ -123,7 +125,7 @@ class Publisher:
                 "the port is in use, perhaps by another monitor" if in_use else zmq.strerror(error.errno or 0)
             )
             raise TonegraphError(
-                f"cannot publish on {target.address}: {cause}; choose another endpoint with --publish"
+                f"cannot publish on {target.address}: {cause}; give --publish another endpoint, or off"
             ) from None
 
 
@@ -131,7 +133,7 @@ def _check_ipc_path(path: Path) -> None:
     """libzmq deletes whatever is at an ipc path, a running monitor's socket too."""
     if path.exists() and not path.is_socket():
         raise TonegraphError(f"{path} exists and is not a socket; publish on another path")
-    if sys.platform != "win32" and path.exists():
+    if path.exists():
         with sockets.socket(sockets.AF_UNIX) as probe:
             if probe.connect_ex(str(path)) == 0:
                 raise TonegraphError(f"{path} is in use, perhaps by another monitor; publish on another path")

@@ -1,13 +1,14 @@
 """One SUB socket to one monitor, which connects again whatever ended the last connection."""
 
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import zmq
+from zmq.utils.monitor import parse_monitor_message
 
 from ...core.errors import TonegraphError
+from .encryption import secure_client
 from .endpoints import Endpoint
 
 # libzmq hangs up on a frame beyond this, before it takes any memory.
@@ -37,16 +38,12 @@ class Connection:
         socket.tcp_keepalive = 1
         socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 5
         if keys is not None:
-            from .encryption import secure_client
-
             secure_client(socket, keys)
         for topic in types or [""]:
             socket.subscribe(topic)
-        socket.monitor(f"inproc://notices-{id(self)}", _WATCHED)
-        self._notices = context.socket(zmq.PAIR)
+        self._notices = socket.get_monitor_socket(_WATCHED)
         # A full queue of notices would block libzmq's I/O thread.
         self._notices.rcvhwm = 0
-        self._notices.connect(f"inproc://notices-{id(self)}")
         self._abandoned_at: float | None = None
         self._failed_handshakes = 0
         try:
@@ -71,7 +68,7 @@ class Connection:
 
     def _keep_connected(self) -> None:
         while _readable(self._notices):
-            notice = int.from_bytes(self._notices.recv_multipart()[0][:2], sys.byteorder)
+            notice = parse_monitor_message(self._notices.recv_multipart())["event"]
             if notice & _FAILED_HANDSHAKE:
                 self._failed_handshakes += 1
             elif notice == zmq.EVENT_HANDSHAKE_SUCCEEDED:

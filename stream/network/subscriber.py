@@ -4,6 +4,7 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,8 @@ import zmq
 from ...core.errors import TonegraphError
 from ..events import Event
 from ..formats.read_log import MAX_EVENT_BYTES, decode_event
-from .endpoints import DEFAULT_ENDPOINT, parse_endpoint
+from .endpoints import DEFAULT_ENDPOINT, Endpoint, is_default, parse_endpoint
+from .own_keys import own_subscriber_keys
 from .sub_socket import Connection
 
 _POLL_S = 0.1
@@ -49,8 +51,8 @@ class Subscription:
         self._connections: list[Connection] = []
         self._closed = False
         try:
-            for endpoint in dict.fromkeys(map(parse_endpoint, endpoints)):
-                connection = Connection(self._context, endpoint, types, keys)
+            for endpoint, folder in _routes(endpoints, keys):
+                connection = Connection(self._context, endpoint, types, folder)
                 self._connections.append(connection)
                 self._poller.register(connection.socket, zmq.POLLIN)
         except BaseException:
@@ -60,12 +62,13 @@ class Subscription:
     @property
     def endpoints(self) -> list[str]:
         """The monitors' addresses, in ZeroMQ's spelling."""
-        return [connection.address for connection in self._connections]
+        return list(dict.fromkeys(connection.address for connection in self._connections))
 
     @property
     def refused(self) -> list[str]:
         """The endpoints whose last handshake failed: keys are missing, wrong or not on the allow-list."""
-        return [connection.address for connection in self._connections if connection.refused]
+        admitted = {connection.address for connection in self._connections if not connection.refused}
+        return [address for address in self.endpoints if address not in admitted]
 
     def receive(self, timeout_s: float) -> list[Event | Loss]:
         """What has arrived, or else the first to arrive within the timeout; empty if nothing does."""
@@ -141,10 +144,23 @@ class Subscription:
         self._ready.append(event)
 
 
+def _routes(endpoints: Iterable[str], keys: Path | None) -> list[tuple[Endpoint, Path | None]]:
+    """Each connection to make, with its keys. A monitor admits at most one of those to its address."""
+    routes = []
+    for text in endpoints:
+        endpoint = parse_endpoint(text)
+        routes.append((endpoint, own_subscriber_keys() if keys is None and is_default(text) else keys))
+        # The default address may hold this user's private monitor as well as anyone's plain one.
+        if keys is None and endpoint == parse_endpoint(DEFAULT_ENDPOINT):
+            with suppress(TonegraphError):
+                routes.append((endpoint, own_subscriber_keys()))
+    return list(dict.fromkeys(routes))
+
+
 def subscribe(
     *endpoints: str, types: str | Iterable[str] = (), keys: str | Path | None = None
 ) -> Subscription:
-    """Follow the monitors at `endpoints`; by default, the one that `tonegraph live` publishes on.
+    """Follow the monitors at `endpoints`; by default, this user's `tonegraph live` and nobody else's.
 
     `types` picks event types, all by default. `keys` is this subscriber's folder from `tonegraph keys`.
     """

@@ -10,6 +10,8 @@ def test_replay_waits_for_every_example_and_each_gets_every_utterance(endpoint, 
     options = ["--json", "--end", "10", "--publish", endpoint, "--subscribers", len(examples)]
     replay = spawn_python("-m", "tonegraph.cli", "replay", demo_clip, *options)
     assert "waiting for 3 subscriber(s)" in replay.stderr.readline()
+    examples = [code.replace("subscribe()", f"subscribe({endpoint!r})") for code in examples]
+    examples = [code.replace("subscribe(types", f"subscribe({endpoint!r}, types") for code in examples]
     subscribers = [
         spawn_python("-u", "-c", code.replace("tcp://127.0.0.1:5556", endpoint)) for code in examples
     ]

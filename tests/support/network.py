@@ -15,6 +15,14 @@ def endpoint():
 
 
 @pytest.fixture
+def default_address(endpoint, monkeypatch, tmp_path):
+    """Moves the default endpoint to a free port, for a user who has no keys yet."""
+    monkeypatch.setattr("tonegraph.stream.network.endpoints.DEFAULT_ADDRESS", endpoint)
+    monkeypatch.setenv("TONEGRAPH_HOME", str(tmp_path / "home"))
+    return endpoint
+
+
+@pytest.fixture
 def status():
     def make(seq=0, session="a", **fields):
         model = ModelIdentity("test", "0")

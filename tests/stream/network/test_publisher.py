@@ -65,6 +65,13 @@ def test_beyond_loopback_is_refused_without_keys_before_any_socket_exists(host, 
         Publisher(f"tcp://{host}:5556")
 
 
+def test_ipc_on_windows_is_refused(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    for use in (Publisher, subscribe):
+        with pytest.raises(TonegraphError, match="no ipc:// on Windows"):
+            use("ipc://events")
+
+
 def test_a_port_in_use_names_the_remedy(endpoint):
     with Publisher(endpoint), pytest.raises(TonegraphError, match=r"in use.*--publish"):
         Publisher(endpoint)
