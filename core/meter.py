@@ -6,7 +6,8 @@ from .arrays import Array
 from .kernels import kernel
 from .timing import HOP
 
-_CLIPPED = 0.99
+# Just below G.711's ceiling of 0.98.
+_CLIPPED = 0.97
 
 
 @kernel(fastmath=True)

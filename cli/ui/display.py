@@ -3,11 +3,14 @@
 import signal
 import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from ...stream.events import Event
+from ...stream.events import Event, Mark
 from ...stream.formats.base import Formatter
 from .text import say
+
+if TYPE_CHECKING:
+    from ...stream.replay.playback import Playback
 
 
 class Display:
@@ -16,6 +19,8 @@ class Display:
     def __init__(self) -> None:
         self.on_quit: Callable[[], None] = lambda: signal.raise_signal(signal.SIGINT)
         self.on_calibrate: Callable[[str], None] | None = None
+        self.on_mark: Callable[[Mark], None] | None = None
+        self.playback: Playback | None = None
 
     def __enter__(self) -> Self:
         return self

@@ -20,6 +20,7 @@ _LEAD_IN_S = BLOCK_S - 0.045
 _SILENT_BEATS = 8
 _SILENT_BEATS_AT_START = 25
 _LOST = "the microphone stopped delivering audio; reconnecting"
+_MUTED = "the input is digital silence: check that it is not muted, and that this program may record it"
 
 
 class LiveFeed:
@@ -124,5 +125,6 @@ class LiveFeed:
                 moment = now - self._origin
             elif isinstance(event, Status):
                 event.lag_s = round(max(now - self._origin - self._stream.time, 0), 3)
+                event.message = _MUTED if event.state == "no_signal" else event.message
             event.unix_time = round(unix_origin + moment, 4)
         return events
