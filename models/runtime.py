@@ -1,71 +1,77 @@
-"""A bundle, loaded: all that streams share."""
+"""Opening a bundle of any recipe."""
 
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.graph_stream import GRAPH_FEATURES
 from ..core.mel import FRAMES_PER_HOP, MEL_BANDS
-from .backends.devices import open_step
-from .bundle.format import Bundle, damaged
+from ..core.summary import DESCRIPTORS
+from ..core.timing import HOP
+from .backends.calls import Steps, run
+from .backends.devices import open_step, resolve_device
+from .bundle.format import Bundle, Manifest, damaged
 from .bundle.settings import RECIPES, model_settings
-from .encoder.shape import VOICE_WIDTH
-from .encoder.streaming import EncoderStream, SpeechEncoder
-from .fusion.model import FusionModel, FusionState
-
-if TYPE_CHECKING:
-    from .interface import WaveformModel
+from .encoder.streaming import EncoderVoices, SpeechEncoder
+from .fusion.model import FusionModel
+from .interface import Hops, Model, Prediction, stranger
 
 
 class LoadedModel:
-    """One of `fusion` and `waveform` is set. `device` is a torch device, or "cpu" for ONNX Runtime."""
+    """All that streams share: a bundle's model and the speaker network, on `auto`, `cpu` or `cuda`."""
 
-    def __init__(self, bundle: Bundle, device: str, requested_device: str) -> None:
+    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
         self.labels, self.targets = bundle.manifest.labels, bundle.manifest.targets
-        self.fusion: FusionModel | None = None
-        self.waveform: WaveformModel | None = None
-        self.encoder: SpeechEncoder | None = None
-        self.uncertain_below = 0.0
-        if bundle.manifest.recipe in RECIPES:
-            self.fusion = FusionModel(bundle, device)
-            self.encoder = _encoder(bundle, device)
-            self.uncertain_below = self.fusion.settings.uncertain_below
-            self._check_fit(bundle, self.fusion)
-        else:
-            from .papers.load import load_waveform_model
-
-            self.waveform = load_waveform_model(bundle, requested_device)
-
-    @property
-    def voice_encoder(self) -> SpeechEncoder | None:
-        """The encoder that tells speakers apart, if this model's own does not."""
-        return None if self.fusion and self.fusion.settings.knows_voices else _shipped_encoder()
-
-    def _check_fit(self, bundle: Bundle, model: FusionModel) -> None:
-        """Files that match their checksums may still not fit each other, which only running them shows."""
-        try:
-            if self.encoder:
-                outputs = EncoderStream(self.encoder).push(
-                    np.zeros((1, FRAMES_PER_HOP, MEL_BANDS), np.float32)
-                )
-                if [output.shape for output in outputs] != [(1, 2 * model.encoder_width), (1, VOICE_WIDTH)]:
-                    raise ValueError("the encoder's output has the wrong size")
-            (trial,) = FusionState(model).predict(model.stranger.offset[None], [model.stranger])
-            sizes = len(trial.dimensions), *map(len, trial.by_model.values())
-            if sizes != (len(self.targets), *[len(self.labels)] * len(trial.by_model)):
-                raise ValueError("its outputs are not its labels and targets")
-            if self.labels and not (trial.by_model and np.isfinite(trial.probabilities).all()):
-                raise ValueError("it predicts nothing")
-        # ONNX Runtime's errors share no base class.
-        except Exception as error:
-            raise damaged(bundle.manifest.name, error) from error
+        self.model = load_model(bundle, device)
+        self.speaker_model = _speaker_model()
 
 
-def _encoder(bundle: Bundle, device: str) -> SpeechEncoder | None:
-    shape = model_settings(bundle).encoder
-    return SpeechEncoder(shape, open_step(bundle, "encoder", device)) if shape else None
+def load_model(bundle: Bundle, device: str = "auto") -> Model:
+    """The bundle's model, checked."""
+    if bundle.manifest.recipe in RECIPES:
+        model: Model = FusionModel(bundle, resolve_device(device))
+    else:
+        from .papers.load import load_paper_model
+
+        model = load_paper_model(bundle, device)
+    _check_outputs(model, bundle.manifest)
+    return model
+
+
+def _check_outputs(model: Model, manifest: Manifest) -> None:
+    """Files that match their checksums may still not fit each other, which only running them shows."""
+    try:
+        with np.errstate(all="ignore"):
+            trial = run(_predict_noise(model))
+        outputs = [trial.probabilities, *trial.by_model.values()]
+        if len(trial.dimensions) != len(manifest.targets) or {*map(len, outputs)} != {len(manifest.labels)}:
+            raise ValueError("its outputs are not its labels and targets")
+        if manifest.labels and not trial.by_model:
+            raise ValueError("it predicts nothing")
+        if not all(np.isfinite(values).all() for values in (trial.dimensions, *outputs)):
+            raise ValueError("its outputs are not finite")
+    except Exception as error:
+        # ONNX Runtime's errors share no base class. A full disk or a CUDA error is not the model's fault.
+        if isinstance(error, ValueError | LookupError | TypeError) or "onnxruntime" in type(error).__module__:
+            raise damaged(manifest.name, error) from error
+        raise
+
+
+def _predict_noise(model: Model) -> Steps[Prediction]:
+    mel, moments = np.zeros((1, FRAMES_PER_HOP, MEL_BANDS), np.float32), np.zeros((1, 0), np.float32)
+    if model.encoder:
+        moments = yield from model.encoder.stream().push(mel)
+        if moments.shape != (1, 2 * model.encoder.shape.output_width):
+            raise ValueError("the encoder's output has the wrong size")
+    samples = np.random.default_rng(0).standard_normal((1, HOP), np.float32) / 10
+    graphs = np.zeros((1, len(GRAPH_FEATURES)), np.float32)
+    hops = Hops(samples, graphs, np.zeros((1, FRAMES_PER_HOP, DESCRIPTORS), np.float32), mel, moments)
+    return (yield from model.new_utterance().push(hops, [stranger(model)]))[0]
 
 
 @functools.cache
-def _shipped_encoder() -> SpeechEncoder | None:
-    return _encoder(Bundle.load(), "cpu")
+def _speaker_model() -> EncoderVoices:
+    bundle = Bundle.load()
+    shape = model_settings(bundle).encoder
+    assert shape
+    return EncoderVoices(SpeechEncoder(shape, open_step(bundle, "encoder", "cpu")))

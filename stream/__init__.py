@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .live.listener import Listener
     from .monitor import Monitor
     from .network.subscriber import Loss, Subscription, subscribe
+    from .segments.read import read_segments
+    from .segments.segment import Segment
     from .session import Stream
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "Mark",
     "Monitor",
     "Motif",
+    "Segment",
     "Status",
     "Stream",
     "Subscription",
@@ -32,6 +35,7 @@ __all__ = [
     "Utterance",
     "open_writer",
     "read_log",
+    "read_segments",
     "subscribe",
 ]
 
@@ -39,11 +43,13 @@ _MODULES = {
     "Listener": ".live.listener",
     "Loss": ".network.subscriber",
     "Monitor": ".monitor",
+    "Segment": ".segments.segment",
     "Stream": ".session",
     "Subscription": ".network.subscriber",
     "TonegraphError": "..core.errors",
     "open_writer": ".formats.writer",
     "read_log": ".formats.read_log",
+    "read_segments": ".segments.read",
     "subscribe": ".network.subscriber",
 }
 

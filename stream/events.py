@@ -77,6 +77,7 @@ class Motif(BaseEvent, kw_only=True, tag="motif"):
     utterances: int
     moments: dict[str, Moments]
     baseline_distance: float | None = None
+    baseline_settled: float | None = None
 
 
 class Alert(BaseEvent, kw_only=True, tag="alert"):
@@ -115,6 +116,7 @@ class Status(BaseEvent, kw_only=True, tag="status"):
     labels: list[str]
     device: str | None = None
     clipping: bool = False
+    clipped_s: float = 0.0
     lag_s: float | None = None
     duration_s: float | None = None
     message: str | None = None

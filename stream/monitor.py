@@ -2,55 +2,55 @@
 
 import functools
 import importlib.metadata
+import operator
 import os
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.grouping import group
-from ..core.mel import CONTEXT
 from ..core.timing import HOP, RATE
-from ..models.backends.devices import resolve_device
+from ..models.backends.calls import run
 from ..models.bundle.format import Bundle
 from ..models.runtime import LoadedModel
 from .events import Event, ModelIdentity
+from .options import Baselines, StreamOptions  # noqa: F401
+from .pipeline.alerts import AlertWatcher
 from .pipeline.event_builder import EventBuilder
 from .pipeline.hop_features import FeatureExtractor
-from .pipeline.intake import Intake
-from .pipeline.utterance import OpenUtterance
-from .session import Stream
-from .speakers.clustering import MAX_SPEAKERS
+from .pipeline.intake import Intake, Samples
+from .pipeline.segmentation import cut_hops
+from .pipeline.utterance import conclude_whole
+from .session import Stream, push_many
 from .speakers.enrolment import Enrolment, enrol
 from .speakers.profiles import Voice, load_voice
 from .speakers.state import Speaker
 from .speakers.tracker import Tracker
 
-if TYPE_CHECKING:
-    from .replay.runner import AnalyseOptions
-
-Baselines = str | os.PathLike[str] | Voice | Sequence[str | os.PathLike[str] | Voice]
-
 
 class Monitor:
-    """Loads a bundle: a folder made by `tonegraph train`, or the shipped one. Threads may share a Monitor.
+    """Loads "default", "fast", or a folder made by `tonegraph train`. Threads may share a Monitor.
 
     Raises TonegraphError if the bundle is damaged, or if `device` is "cuda" and there is no GPU.
     """
 
     def __init__(self, model: str | Path | Bundle | None = None, *, device: str = "auto") -> None:
-        self.device = resolve_device(device)
         self.bundle = model if isinstance(model, Bundle) else Bundle.load(model)
         manifest = self.bundle.manifest
         self.identity = ModelIdentity(manifest.name, self.bundle.hash)
         self.labels, self.targets = list(manifest.labels), list(manifest.targets)
-        # The papers' models are large enough for `auto` to mean a GPU, so they resolve it themselves.
-        self._engine = LoadedModel(self.bundle, self.device, device)
+        self._networks, self._requested_device = LoadedModel(self.bundle, device), device
+        self.device = self._networks.model.device
         self._enrol = functools.lru_cache(16)(self._enrol_speech)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Networks cannot be pickled, so another process opens the bundle's contents again."""
+        return functools.partial(type(self), device=self._requested_device), (self.bundle,)
 
     def stream(
         self,
@@ -59,84 +59,78 @@ class Monitor:
         speakers: int | str = "auto",
         *,
         source: str = "stream",
-        baseline: Baselines = "auto",
         channels: int = 1,
-        channel: int | None = None,
-        split_channels: bool = False,
         encoding: str = "s16le",
-        start_s: float = 0.0,
         duration_s: float | None = None,
+        **keywords: Any,
     ) -> Stream:
-        """Fresh state for one recording or call. docs/api.md describes each option."""
-        intake = Intake(sample_rate, channels, encoding, channel, split_channels)
-        count = _speaker_count(speakers)
-        if split_channels and channels > 1:
+        """Fresh state for one recording or call. The other keywords are those of `StreamOptions`."""
+        options, networks = StreamOptions(speakers=speakers, **keywords), self._networks
+        rate = float(sample_rate) if sample_rate % 1 else int(sample_rate)
+        intake = Intake(rate, operator.index(channels), encoding, options.channel, options.split_channels)
+        alerts = AlertWatcher(options.alerts, self.labels)
+        count = None if options.speakers == "auto" else int(options.speakers)
+        if options.split_channels and channels > 1:
             count = 1
-        baselines = [baseline] if isinstance(baseline, str | os.PathLike | Voice) else list(baseline)
-        if "off" in baselines and any(other != "off" for other in baselines):
-            raise TonegraphError("--baseline off cannot be combined with another baseline: choose one")
-        voices = [b if isinstance(b, Voice) else load_voice(b) for b in baselines if b not in ("auto", "off")]
+        given = [baseline for baseline in options.baselines if baseline not in ("auto", "off")]
+        voices = [baseline if isinstance(baseline, Voice) else load_voice(baseline) for baseline in given]
         distinct = dict.fromkeys((voice.name, voice.speech.tobytes()) for voice in voices)
         enrolments = [self._enrol(*voice) for voice in distinct]
-        engine = self._engine
+        learns = "off" not in options.baselines
 
         def make_tracker() -> Tracker:
-            expected = [enrolment.speaker(engine) for enrolment in enrolments]
-            return Tracker(lambda: Speaker(engine, learns="off" not in baselines), count, expected)
+            expected = [enrolment.speaker(networks) for enrolment in enrolments]
+            return Tracker(lambda: Speaker(networks.model, learns=learns), count, expected)
 
         settings = {
-            "sample_rate": float(sample_rate) if sample_rate % 1 else int(sample_rate),
+            "sample_rate": rate,
             "speakers": count or "auto",
-            "baseline": [name for name, _ in distinct] or ("off" if "off" in baselines else "auto"),
-            "channel": channel,
-            "split_channels": split_channels,
+            "baseline": [name for name, _ in distinct] or ("auto" if learns else "off"),
+            "channel": options.channel,
+            "split_channels": options.split_channels,
             "device": self.device,
+            "alerts": [rule.name for rule in alerts.rules],
+            "features": options.features,
+            "segments": options.segments is not None,
         }
         # The letter keeps a spreadsheet from reading the id as a number.
         session = f"s{uuid.uuid4().hex[:11]}" if session is None else str(session)
-        reporter = EventBuilder(engine, self.identity, session, source, start_s)
-        constants = {"device": self.device, "duration_s": duration_s}
-        return Stream(
-            engine, intake, reporter, make_tracker, {"version": _version(), "settings": settings}, constants
-        )
+        builder = EventBuilder(networks, self.identity, session, str(source), options.start_s)
+        introduction = {"version": _version(), "settings": settings}
+        constants = {"device": self.device, "duration_s": None if duration_s is None else float(duration_s)}
+        return Stream(networks, intake, builder, make_tracker, alerts, introduction, constants)
 
-    def analyse(
-        self, audio: str | os.PathLike[str] | Array, **options: "Unpack[AnalyseOptions]"
-    ) -> Iterator[Event]:
-        """The events of a file or an array, as fast as they come. See `stream.replay.analyse`."""
+    def push_many(
+        self, streams: Sequence[Stream], blocks: Sequence[Samples | None]
+    ) -> list[list[Event] | TonegraphError]:
+        """Push a block to each stream, or flush it for None, with their network calls in shared batches.
+
+        Gives each stream's events, as `push` would; or, in their place, the error that `push` would raise.
+        """
+        return push_many(streams, blocks)
+
+    def analyse(self, audio: str | os.PathLike[str] | Array, **options: Any) -> Iterator[Event]:
+        """The events of a file or an array, as fast as they come. See `stream.replay.runner.analyse`."""
         from .replay.runner import analyse
 
         return analyse(self, audio, **options)
 
     def listen(self, *arguments: Any, **options: Any) -> Iterator[Event]:
-        """The events of a microphone, until the loop ends. See `stream.live.listen`."""
+        """The events of a microphone, until the loop ends. See `stream.live.listener.listen`."""
         from .live.listener import listen
 
         return listen(self, *arguments, **options)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not at the first speech."""
-        stream = self.stream(channels=2)
-        stream.push(np.zeros((HOP, 2), np.float32))
-        hops = np.random.default_rng(0).standard_normal((2, CONTEXT + HOP), np.float32)
-        hearing, speaker = OpenUtterance(self._engine), Speaker(self._engine, learns=False)
+        self.stream(channels=2).push(np.zeros((HOP, 2), np.float32))
         group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
-        hearing.hear(
-            FeatureExtractor(self._engine.encoder, self._engine.voice_encoder).push(hops, 0), [speaker] * 2
-        )
+        model, noise = self._networks.model, np.random.default_rng(0).standard_normal(2 * HOP, np.float32)
+        features = run(FeatureExtractor(model.encoder, self._networks.speaker_model).push(cut_hops(noise)))
+        run(conclude_whole(model, features))
 
     def _enrol_speech(self, name: str | None, speech: bytes) -> Enrolment:
-        return enrol(self._engine, name, np.frombuffer(speech, np.float32))
-
-
-def _speaker_count(speakers: int | str) -> int | None:
-    if speakers == "auto":
-        return None
-    if not str(speakers).isdecimal() or not 1 <= int(speakers) <= MAX_SPEAKERS:
-        raise TonegraphError(
-            f"cannot track {speakers!r} speakers: give auto, or a number from 1 to {MAX_SPEAKERS}"
-        )
-    return int(speakers)
+        return enrol(self._networks, name, np.frombuffer(speech, np.float32))
 
 
 @functools.cache

@@ -10,8 +10,10 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import RATE
+from ..models.backends.calls import Steps, run, together
 from ..models.runtime import LoadedModel
 from .events import Event, Status
+from .pipeline.alerts import AlertWatcher
 from .pipeline.channel_pipeline import ChannelPipeline
 from .pipeline.event_builder import EventBuilder
 from .pipeline.input_level import InputLevel
@@ -29,22 +31,19 @@ class Stream:
 
     def __init__(
         self,
-        engine: LoadedModel,
+        networks: LoadedModel,
         intake: Intake,
-        reporter: EventBuilder,
+        builder: EventBuilder,
         make_tracker: Callable[[], Tracker],
+        alerts: AlertWatcher,
         introduction: dict[str, Any],
         constants: dict[str, Any],
     ) -> None:
-        self._engine, self._intake, self._reporter, self._make_tracker = (
-            engine,
-            intake,
-            reporter,
-            make_tracker,
-        )
+        self._networks, self._intake, self._builder = networks, intake, builder
+        self._make_tracker, self._alerts = make_tracker, alerts
         self._introduction, self._constants = introduction, constants
         self._channels: list[ChannelPipeline] = []
-        self._health = InputLevel()
+        self._level = InputLevel()
         self._state = "listening"
         self._message: str | None = None
         # The session's clock: samples analysed or skipped, and input frames since it was last set.
@@ -54,21 +53,14 @@ class Stream:
     @property
     def time(self) -> float:
         """Seconds into the recording, gaps included."""
-        return self._reporter.seconds(self._pushed)
+        return self._builder.seconds(self._pushed)
 
     def push(self, samples: Samples) -> list[Event]:
         """Take (frames,) or (frames, channels) floats in -1..1, int16 or int32; or encoded bytes.
 
         Raises TonegraphError for anything else, and after `flush`.
         """
-        self._check_open()
-        frames = self._intake.decode(samples)
-        events = self._introduce()
-        step = int(_SLICE_S * self._intake.rate)
-        for start in range(0, len(frames), step):
-            events += self._report(self._analyse(self._intake.convert(frames[start : start + step])))
-        self._frames += len(frames)
-        return events
+        return run(self._push(samples))
 
     def skip(self, seconds: float) -> list[Event]:
         """Account for lost audio: the open utterance ends, and times stay true."""
@@ -77,25 +69,23 @@ class Stream:
         lost = round(seconds * RATE)
         if not lost:
             return []
-        events = self._interrupt(lost)
+        events = run(self._interrupt(lost))
         self._dropped += lost
         return [*events, self._status("gap", self._position, f"{seconds:.2f} s of audio were lost")]
 
     def flush(self) -> list[Event]:
         """End the stream: its last utterance, then `finished`. A second call returns nothing."""
-        if self._state == "finished":
-            return []
-        return [*self._interrupt(0), self.status("finished")]
+        return run(self._flush())
 
     def end_utterance(self) -> list[Event]:
         """End the open utterance now, as when the device is lost."""
-        return self._interrupt(0)
+        return run(self._interrupt(0))
 
     def set_format(self, sample_rate: float, channels: int = 1) -> list[Event]:
         """Continue in another format, as when a device is reopened."""
         old = self._intake
         intake = Intake(sample_rate, channels, old.encoding, old.channel, old.split)
-        events = self._interrupt(0)
+        events = run(self._interrupt(0))
         self._intake = intake
         self._add_channels()
         return events
@@ -104,7 +94,7 @@ class Stream:
         """A status event for now. A given `state` lasts, with its message, until the next change."""
         if state is not None:
             self._state, self._message = state, message
-            self._health.restart()
+            self._level.restart()
         return self._status(self._state, self._pushed, message or self._message)
 
     def calibrate(
@@ -117,9 +107,9 @@ class Stream:
 
         Until then, `on_progress` gets their speech so far after each utterance.
         """
-        calibration = Calibration(self._engine, name, on_done, on_progress)
+        calibration = Calibration(self._networks, name, on_done, on_progress)
         for channel in self._channels:
-            channel.eavesdropper = calibration
+            channel.on_utterance = calibration
 
     @property
     def _pushed(self) -> int:
@@ -128,7 +118,9 @@ class Stream:
     def _add_channels(self) -> None:
         while len(self._channels) < self._intake.outputs:
             number = len(self._channels) + 1 if self._intake.split else self._intake.channel
-            self._channels.append(ChannelPipeline(self._engine, self._make_tracker(), number, self._position))
+            self._channels.append(
+                ChannelPipeline(self._networks, self._make_tracker(), number, self._position)
+            )
 
     def _check_open(self) -> None:
         if self._state == "finished":
@@ -137,47 +129,92 @@ class Stream:
     def _introduce(self) -> list[Event]:
         return [self.status()] if self._introduction else []
 
-    def _analyse(self, frames: Array) -> list[PendingEstimate | PendingStatus]:
+    def _push(self, samples: Samples) -> Steps[list[Event]]:
+        self._check_open()
+        frames = self._intake.decode(samples)
+        events = self._introduce()
+        step = int(_SLICE_S * self._intake.rate)
+        for start in range(0, len(frames), step):
+            events += self._report(
+                (yield from self._analyse(self._intake.convert(frames[start : start + step])))
+            )
+        self._frames += len(frames)
+        return events
+
+    def _flush(self) -> Steps[list[Event]]:
+        if self._state == "finished":
+            return []
+        events = yield from self._interrupt(0)
+        return events + self._alerts.push([self.status("finished")], self.time)
+
+    def _analyse(self, frames: Array) -> Steps[list[PendingEstimate | PendingStatus]]:
         if not len(frames):
             return []
-        found: list[PendingEstimate | PendingStatus] = list(self._health.push(frames, self._position))
-        for index in range(frames.shape[1]):
-            found += self._channels[index].push(np.ascontiguousarray(frames[:, index]))
+        found: list[PendingEstimate | PendingStatus] = list(self._level.push(frames, self._position))
+        pushes = (
+            self._channels[index].push(np.ascontiguousarray(frames[:, index]))
+            for index in range(frames.shape[1])
+        )
+        for estimates in (yield from together(pushes)):
+            found += estimates
         self._position += len(frames)
         return found
 
-    def _interrupt(self, lost: int) -> list[Event]:
+    def _interrupt(self, lost: int) -> Steps[list[Event]]:
         self._check_open()
         events = self._introduce()
-        found = self._analyse(self._intake.drain())
+        found = yield from self._analyse(self._intake.drain())
         self._position = self._format_start = self._position + lost
         self._frames = 0
-        for channel in self._channels:
-            found += channel.interrupt(self._position)
+        for estimates in (
+            yield from together(channel.interrupt(self._position) for channel in self._channels)
+        ):
+            found += estimates
         return events + self._report(found)
 
     def _report(self, found: Sequence[PendingEstimate | PendingStatus]) -> list[Event]:
         events: list[Event] = []
         for item in sorted(found, key=attrgetter("at")):
             if isinstance(item, PendingEstimate):
-                events += self._reporter.report(item)
+                events += self._with_alerts(self._builder.report(item), item.at)
             else:
                 self._state, self._message = item.state, item.message
                 # The meter has moved on to the end of the block.
                 status = self._status(item.state, item.at, item.message)
-                status.level_db, status.clipping = item.level_db, False
-                events.append(status)
-        return events
+                status.level_db, status.clipping, status.clipped_s = item.level_db, False, item.clipped_s
+                events += self._with_alerts([status], item.at)
+        return events + self._with_alerts([], self._position)
+
+    def _with_alerts(self, events: list[Event], sample: int) -> list[Event]:
+        return self._alerts.push(events, self._builder.seconds(sample)) if self._alerts.rules else events
 
     def _status(self, state: str, sample: int, message: str | None) -> Status:
         introduction, self._introduction = self._introduction, {}
-        return self._reporter.status(
+        return self._builder.status(
             state,
             sample,
-            level_db=self._health.level_db,
-            clipping=self._health.clipping,
+            level_db=self._level.level_db,
+            clipping=self._level.clipping,
             dropped_s=round(self._dropped / RATE, 4),
             message=message,
             **self._constants,
             **introduction,
         )
+
+
+def push_many(
+    streams: Sequence[Stream], blocks: Sequence[Samples | None]
+) -> list[list[Event] | TonegraphError]:
+    """See `Monitor.push_many`."""
+    if len(streams) != len(blocks) or len(set(streams)) < len(streams):
+        raise TonegraphError(
+            f"got {len(set(streams))} streams and {len(blocks)} blocks: give each stream once, with one block"
+        )
+    return run(together(map(_events_or_error, streams, blocks)))
+
+
+def _events_or_error(stream: Stream, block: Samples | None) -> Steps[list[Event] | TonegraphError]:
+    try:
+        return (yield from stream._flush() if block is None else stream._push(block))
+    except TonegraphError as error:
+        return error

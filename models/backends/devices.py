@@ -1,14 +1,10 @@
 """Where a bundle's networks run: ONNX Runtime on the CPU, or torch on CUDA."""
 
-from collections.abc import Callable
-
-from ...core.arrays import Array
 from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 from ..bundle.format import Bundle, damaged
+from .calls import Network
 from .onnx_cpu import open_session
-
-# A network's `step`, on arrays: its inputs and state in, its outputs and next state out.
-Step = Callable[..., list[Array]]
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -23,6 +19,7 @@ def resolve_device(device: str) -> str:
         raise TonegraphError(f"there is no device {device!r}: choose from {', '.join(DEVICES)}")
     if device != "cuda":
         return "cpu"
+    require_extra("cuda", "--device cuda")
     import torch
 
     if not torch.cuda.is_available():
@@ -30,7 +27,7 @@ def resolve_device(device: str) -> str:
     return "cuda"
 
 
-def open_step(bundle: Bundle, network: str, device: str) -> Step:
+def open_step(bundle: Bundle, network: str, device: str) -> Network:
     """The bundle's `encoder` or `gnn` on a resolved device."""
     if device != "cpu":
         from .torch_cuda import torch_step
@@ -43,9 +40,9 @@ def open_step(bundle: Bundle, network: str, device: str) -> Step:
         raise damaged(bundle.manifest.name, f"cannot load {network}.onnx") from error
 
 
-def onnx_step(model: bytes) -> Step:
-    """An exported `step`."""
+def onnx_step(model: bytes) -> Network:
+    """An exported `step` that has no stream axis."""
     session = open_session(model)
     inputs = [node.name for node in session.get_inputs()]
     outputs = [node.name for node in session.get_outputs()]
-    return lambda *arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True)))
+    return lambda calls: [session.run(outputs, dict(zip(inputs, call, strict=True))) for call in calls]

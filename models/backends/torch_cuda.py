@@ -2,14 +2,12 @@
 
 import torch
 
-from ...core.arrays import Array
 from ..bundle.format import Bundle, damaged
 from ..bundle.settings import model_settings
 from ..encoder.network import Encoder
 from ..fusion.gnn import EmotionNetwork
 from ..fusion.model import summary_layout
-from .batching import Batcher, Call
-from .devices import Step
+from .calls import Network, Values
 
 
 def load_network(bundle: Bundle, name: str) -> Encoder | EmotionNetwork:
@@ -30,13 +28,13 @@ def load_network(bundle: Bundle, name: str) -> Encoder | EmotionNetwork:
     return network.eval()
 
 
-def torch_step(bundle: Bundle, name: str, device: str) -> Step:
-    """The network's `step` on a torch device, on arrays. Streams that call it at once share a batch."""
+def torch_step(bundle: Bundle, name: str, device: str) -> Network:
+    """The network's `step` on a torch device. Its two results come back as arrays, and its state stays."""
     network = load_network(bundle, name).to(device)
 
     @torch.inference_mode()
-    def run_all(calls: list[Call]) -> list[list[Array]]:
-        inputs = [[torch.tensor(array, device=device) for array in call] for call in calls]
-        return [[output.cpu().numpy() for output in outputs] for outputs in network.step_many(inputs)]
+    def run(calls: list[Values]) -> list[Values]:
+        outputs = network.step_many([[torch.as_tensor(x, device=device) for x in call] for call in calls])
+        return [(first.cpu().numpy(), second.cpu().numpy(), *state) for first, second, *state in outputs]
 
-    return Batcher(run_all)
+    return run

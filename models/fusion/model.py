@@ -1,16 +1,21 @@
 """The forest and the GNN of a bundle, and the blend of the two that is its verdict."""
 
+from itertools import islice
+
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.graph_stream import GRAPH_FEATURES
 from ...core.summary import DESCRIPTORS, Summariser, layout
+from ..backends.calls import Steps, Values, call
 from ..backends.devices import open_step
 from ..bundle.format import Bundle, damaged
 from ..bundle.settings import ModelSettings, model_settings
+from ..encoder.streaming import SpeechEncoder
 from ..forest import Forest
-from ..interface import Prediction
+from ..interface import Hops, Prediction, SpeakerHistory, Verdict, concluding_hops, mean_prediction
 from .inputs import MOTIF_WIDTH, Scaler, SpeakerContext, forest_columns
+from .speaker_baseline import OffsetAdaptation
 
 # A forest's zero is one tree short of a vote, not certainty.
 _FOREST_FLOOR = 0.02
@@ -34,64 +39,113 @@ def forest_scores(probabilities: Array) -> Array:
 
 
 class FusionModel:
-    """Weights without state, shared by every stream. A bundle may lack either model."""
+    """Weights without state, shared by every stream. A bundle may lack the forest or the GNN."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
-        self.settings = model_settings(bundle)
+        self.device, self.settings = device, model_settings(bundle)
+        self.uncertain_below = self.settings.uncertain_below
         self.arrays = arrays = bundle.arrays("features.safetensors")
         _check_arrays(bundle, self.settings, arrays)
-        self.scaler = Scaler(arrays)
-        self.forest = (
+        self.scaler, self.layout = Scaler(arrays), summary_layout(self.settings, arrays)
+        shape = self.settings.encoder
+        self.encoder = SpeechEncoder(shape, open_step(bundle, "encoder", device)) if shape else None
+        self._forest = (
             Forest(bundle.arrays("forest.safetensors")) if "forest.safetensors" in bundle.files else None
         )
-        self.forest_columns = forest_columns(summary_layout(self.settings, arrays), self.scaler.width)
-        self.gnn = open_step(bundle, "gnn", device) if self.settings.network else None
-        self.encoder_width = self.settings.encoder.output_width if self.settings.encoder else 0
-        self.stranger = SpeakerContext(np.zeros_like(self.scaler.mean), 0.0, np.zeros(MOTIF_WIDTH), 0)
+        self._forest_columns = forest_columns(self.layout, self.scaler.width)
+        self._gnn = open_step(bundle, "gnn", device) if self.settings.network else None
 
+    def new_speaker(self, *, learns: bool) -> OffsetAdaptation:
+        """The state of a stranger."""
+        return OffsetAdaptation(self.arrays, adapts=self.settings.adapts, learns=learns)
 
-class FusionState:
-    """The models' state for one utterance."""
+    def new_utterance(self) -> "FusionUtterance":
+        """The state of an utterance that is about to begin."""
+        return FusionUtterance(self)
 
-    def __init__(self, model: FusionModel) -> None:
-        self._model = model
-        self._summariser = Summariser(
-            model.arrays["codebook"], model.arrays["word_scale"], model.encoder_width
-        )
-        network = model.settings.network
-        self._state = np.zeros((len(network.vertices), 1, network.width) if network else 0, np.float32)
-        self._hops = 0
-
-    def summarise(self, graphs: Array, descriptors: Array, moments: Array) -> Array:
-        """Standardised summaries of the next hops."""
-        return self._model.scaler.standardise(self._summariser.push(graphs, descriptors, moments))
-
-    def predict(self, summaries: Array, contexts: list[SpeakerContext]) -> list[Prediction]:
-        """A prediction for each of the next hops, given its summary and its speaker."""
-        model, count = self._model, len(summaries)
-        changes = [hop for hop in range(count) if hop == 0 or contexts[hop] is not contexts[hop - 1]]
-        spans = zip(changes, [*changes[1:], count], strict=True)
-        rows = np.concatenate(
-            [model.scaler.rows(summaries[a:b], self._hops + a, contexts[a]) for a, b in spans]
-        )
-        self._hops += count
-        (forest_weight, gnn_weight), bias = model.arrays["blend"], model.arrays["bias"]
+    def classify(self, calls: list[Values]) -> list[Values]:
+        """As a `Network`: rows and the GNN's state in; a prediction for each row, and the next state, out."""
+        rows = np.concatenate([rows for rows, _ in calls])
+        (forest_weight, gnn_weight), bias = self.arrays["blend"], self.arrays["bias"]
         own: dict[str, Array] = {}
-        blended = np.zeros((count, len(bias))) + bias
-        dimensions = blended[:, :0]
-        if model.forest:
-            own["forest"] = model.forest.predict(rows[:, model.forest_columns])
+        blended = np.zeros((len(rows), len(bias))) + bias
+        dimensions, states = blended[:, :0], [None] * len(calls)
+        if self._forest:
+            own["forest"] = self._forest.predict(rows[:, self._forest_columns])
             blended += forest_weight * forest_scores(own["forest"])
-        if model.gnn:
-            scores, dimensions, self._state = model.gnn(rows, self._state)
+        if self._gnn:
+            all_scores, all_dimensions, states = zip(*self._gnn(calls), strict=True)
+            scores, dimensions = np.concatenate(all_scores), np.concatenate(all_dimensions)
             if len(bias):
                 own["gnn"] = softmax(scores * gnn_weight + bias)
                 blended += gnn_weight * scores
         verdicts = softmax(blended) if len(bias) else blended
+        predictions = (
+            Prediction(verdicts[row], dimensions[row], {name: values[row] for name, values in own.items()})
+            for row in range(len(rows))
+        )
         return [
-            Prediction(verdicts[hop], dimensions[hop], {name: values[hop] for name, values in own.items()})
-            for hop in range(count)
+            (list(islice(predictions, len(rows))), state)
+            for (rows, _), state in zip(calls, states, strict=True)
         ]
+
+
+class FusionUtterance:
+    """The state of one utterance."""
+
+    def __init__(self, model: FusionModel) -> None:
+        self._model = model
+        width = model.encoder.shape.output_width if model.encoder else 0
+        self._summariser = Summariser(model.arrays["codebook"], model.arrays["word_scale"], width)
+        network = model.settings.network
+        self._state = np.zeros((len(network.vertices), 1, network.width) if network else 0, np.float32)
+        self._hops: list[Hops] = []
+        self._summaries: list[Array] = []
+        self._speakers: list[SpeakerHistory] = []
+        self._predictions: list[Prediction] = []
+
+    def push(self, hops: Hops, speakers: list[SpeakerHistory]) -> Steps[list[Prediction]]:
+        """A prediction for each of the next hops, given who seems to be speaking in it."""
+        self._hops.append(hops)
+        return self._predict(self._summarise(hops), speakers)
+
+    def conclude(self, speaker: SpeakerHistory, hops: int) -> Steps[Verdict]:
+        """The result for the first `hops`, which proved to be `speaker`'s."""
+        span, encoder, final = concluding_hops(hops), self._model.encoder, self
+        if encoder and encoder.shape.rehears:
+            whole = Hops(*(np.concatenate(field)[:hops] for field in zip(*self._hops, strict=True)))
+            whole = whole._replace(moments=(yield from encoder.encode_whole(whole.mel)))
+            final = FusionUtterance(self._model)
+            yield from final.push(whole, [speaker] * hops)
+        elif any(guess is not speaker for guess in self._speakers[:hops]):
+            # Some updates rested on someone else's baseline and motif.
+            final = FusionUtterance(self._model)
+            yield from final._predict(np.array(self._summaries[:hops]), [speaker] * hops)
+        summary = np.mean(self._summaries[span], 0)
+        return Verdict(mean_prediction(final._predictions[span]), hops, summary, summary)
+
+    def _summarise(self, hops: Hops) -> Array:
+        summaries = self._summariser.push(hops.graphs, hops.descriptors, hops.moments)
+        return self._model.scaler.standardise(summaries)
+
+    def _predict(self, summaries: Array, speakers: list[SpeakerHistory]) -> Steps[list[Prediction]]:
+        count, done, scaler = len(summaries), len(self._summaries), self._model.scaler
+        changes = [hop for hop in range(count) if hop == 0 or speakers[hop] is not speakers[hop - 1]]
+        spans = zip(changes, [*changes[1:], count], strict=True)
+        rows = np.concatenate(
+            [scaler.rows(summaries[a:b], done + a, _context(speakers[a])) for a, b in spans]
+        )
+        predictions, self._state = yield from call(self._model.classify, rows, self._state)
+        self._summaries.extend(summaries)
+        self._speakers += speakers
+        self._predictions += predictions
+        return predictions
+
+
+def _context(speaker: SpeakerHistory) -> SpeakerContext:
+    return SpeakerContext(
+        speaker.adaptation.offset, speaker.adaptation.settled, speaker.motif, speaker.utterances
+    )
 
 
 def _check_arrays(bundle: Bundle, settings: ModelSettings, arrays: dict[str, Array]) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Array
+from ..interface import Adaptation, Verdict
 
 # An utterance of this many hops is one whole observation.
 _FULL_HOPS = 8
@@ -69,3 +70,38 @@ class Baseline:
     def _settle(self, expected: Array, prior: float, reliance: float) -> None:
         self.trust = float(reliance * self._observations / (self._observations + prior))
         self.offset = (self._mean - expected) * np.float32(self.trust)
+
+
+class OffsetAdaptation(Adaptation):
+    """A speaker's `Baseline`, if the model `adapts`. A verdict's evidence is its standardised summary."""
+
+    def __init__(self, arrays: dict[str, Array], *, adapts: bool, learns: bool) -> None:
+        self._baseline = Baseline(arrays["label_means"], arrays["calm_mean"]) if adapts else None
+        self._learns = learns
+
+    @property
+    def offset(self) -> Array:
+        """What to subtract from the speaker's summaries."""
+        return self._baseline.offset if self._baseline else np.zeros((), np.float32)
+
+    @property
+    def baseline(self) -> str:
+        """`none`, `auto` or `calibrated`."""
+        if not (self._baseline and self._baseline.trust):
+            return "none"
+        return "calibrated" if self._baseline.calibrated else "auto"
+
+    @property
+    def settled(self) -> float:
+        """How far the offset is trusted."""
+        return self._baseline.trust if self._baseline else 0.0
+
+    def learn(self, verdict: Verdict) -> None:
+        """Take a finished utterance of unknown emotion."""
+        if self._baseline and self._learns:
+            self._baseline.observe(verdict.evidence, verdict.prediction.probabilities, verdict.hops)
+
+    def learn_calm(self, verdict: Verdict) -> None:
+        """Take an utterance that is known to be calm."""
+        if self._baseline:
+            self._baseline.calibrate(verdict.evidence, verdict.hops)

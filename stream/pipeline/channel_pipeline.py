@@ -1,9 +1,11 @@
-"""The causal pipeline of one channel: speech → features → speaker → models → findings."""
+"""The causal pipeline of one channel: speech → features → speaker → model → estimates."""
 
 from collections.abc import Callable
 
 from ...core.arrays import Array
+from ...core.segmenter import Piece
 from ...core.timing import HOP
+from ...models.backends.calls import Steps, together
 from ...models.interface import Prediction
 from ...models.runtime import LoadedModel
 from ..speakers.state import Speaker
@@ -13,111 +15,115 @@ from .pending import Ending, PendingEstimate
 from .segmentation import Speech, SpeechSegmenter
 from .utterance import OpenUtterance
 
+Estimates = list[PendingEstimate]
+
 
 class ChannelPipeline:
-    """Hops are heard in batches as large as the input allows; no result depends on where a batch ends."""
+    """Hops are taken in batches as large as the input allows; no result depends on where a batch ends."""
 
-    def __init__(self, engine: LoadedModel, tracker: Tracker, number: int | None, position: int) -> None:
-        self._engine, self._tracker, self._number = engine, tracker, number
-        self._finder = SpeechSegmenter(position)
-        self._describer: FeatureExtractor | None = None
-        self._hearing: OpenUtterance | None = None
-        self._recent: list[HopFeatures] = []
-        self._hop_numbers: list[int] = []
-        self._start = self._heard_until = 0
+    def __init__(self, networks: LoadedModel, tracker: Tracker, number: int | None, position: int) -> None:
+        self._model, self._tracker, self._number = networks.model, tracker, number
+        self._speaker_model = networks.speaker_model if tracker.needs_voices else None
+        self._segmenter = SpeechSegmenter(position)
+        self._extractor: FeatureExtractor | None = None
+        self._utterance: OpenUtterance | None = None
+        self._analysed_until = 0
         # Told each finished utterance's speaker and hops, while someone is calibrating.
-        self.eavesdropper: Callable[[Speaker, Array], None] | None = None
+        self.on_utterance: Callable[[Speaker, Array], None] | None = None
 
-    def push(self, samples: Array) -> list[PendingEstimate]:
+    def push(self, samples: Array) -> Steps[Estimates]:
         """Take 16 kHz samples."""
-        return [finding for speech in self._finder.push(samples) for finding in self._take(speech)]
+        speech = yield from self._segmenter.push(samples)
+        return (yield from self._analyse(speech)) if speech else []
 
-    def interrupt(self, resume_at: int) -> list[PendingEstimate]:
+    def interrupt(self, resume_at: int) -> Steps[Estimates]:
         """End what is open. The next audio starts at sample `resume_at`, and is not joined to this."""
-        findings = [finding for speech in self._finder.flush() for finding in self._take(speech)]
-        self._finder = SpeechSegmenter(resume_at, self._heard_until)
-        return findings
+        estimates = yield from self._analyse((yield from self._segmenter.flush()))
+        self._segmenter = SpeechSegmenter(resume_at, self._analysed_until)
+        return estimates
 
-    def _take(self, speech: Speech) -> list[PendingEstimate]:
-        piece, findings = speech.piece, []
-        if self._describer is None:
-            voice_encoder = self._engine.voice_encoder if self._tracker.needs_voices else None
-            self._describer = FeatureExtractor(self._engine.encoder, voice_encoder)
-            self._hearing, self._start = OpenUtterance(self._engine), piece.start
-        if piece.hops:
-            findings = self._hear(self._describer.push(speech.hops, piece.lead), piece.hops, piece.lead)
-            self._heard_until = (piece.hops[-1] + 1) * HOP
-        if piece.end is not None:
-            findings.append(self._conclude(piece.closed_at, piece.end))
-            self._describer = self._hearing = None
-            self._recent, self._hop_numbers = [], []
-        return findings
+    def _analyse(self, speech: list[Speech]) -> Steps[Estimates]:
+        # Runs share no state until their speaker is known, so their features share network calls.
+        extractions = []
+        for piece, hops in speech:
+            extractor = self._extractor or FeatureExtractor(self._model.encoder, self._speaker_model)
+            self._extractor = extractor if piece.end is None else None
+            if piece.hops:
+                extractions.append(extractor.push(hops, piece.lead))
+        features = iter((yield from together(extractions)))
+        estimates: Estimates = []
+        for piece, _ in speech:
+            if piece.hops:
+                self._utterance = self._utterance or OpenUtterance(self._model, piece.start)
+                estimates += yield from self._track(next(features), piece)
+                self._analysed_until = (piece.hops[-1] + 1) * HOP
+            if piece.end is not None:
+                estimates.append((yield from self._conclude(piece.closed_at, piece.end)))
+                self._utterance = None
+        return estimates
 
-    def _hear(self, hops: HopFeatures, numbers: list[int], lead: int) -> list[PendingEstimate]:
-        findings: list[PendingEstimate] = []
+    def _track(self, features: HopFeatures, piece: Piece) -> Steps[Estimates]:
+        estimates: Estimates = []
         speakers: list[Speaker] = []
-        first = 0
-        for index, voice in enumerate(hops.voices):
+        first, numbers = 0, piece.hops
+        for index, voice in enumerate(features.voices):
             earlier_hops = self._tracker.hear(voice)
             if earlier_hops is not None:
-                findings += self._update(
-                    hops.hops(first, index), numbers[first:index], speakers, lead - first
+                before = features.hops(first, index)
+                estimates += yield from self._update(
+                    before, numbers[first:index], speakers, piece.lead - first
                 )
-                findings.append(self._change_speaker(earlier_hops, (numbers[index] + 1) * HOP))
+                estimates.append((yield from self._change_speaker(earlier_hops, (numbers[index] + 1) * HOP)))
                 first, speakers = index, []
             speakers.append(self._tracker.guess())
-        rest = hops.hops(first) if first else hops
-        return findings + self._update(rest, numbers[first:], speakers, lead - first)
+        rest = features.hops(first) if first else features
+        return estimates + (yield from self._update(rest, numbers[first:], speakers, piece.lead - first))
 
     def _update(
-        self, hops: HopFeatures, numbers: list[int], speakers: list[Speaker], lead: int
-    ) -> list[PendingEstimate]:
+        self, features: HopFeatures, numbers: list[int], speakers: list[Speaker], lead: int
+    ) -> Steps[Estimates]:
         if not numbers:
             return []
-        assert self._hearing
-        predictions = self._hearing.hear(hops, speakers)
-        self._recent.append(hops)
-        findings = []
-        for index, (number, speaker, prediction) in enumerate(
-            zip(numbers, speakers, predictions, strict=True)
-        ):
-            self._hop_numbers.append(number)
-            if index < lead:
-                continue
-            end, shares = (number + 1) * HOP, prediction.probabilities.tolist()
-            threshold, heard = self._engine.uncertain_below, len(self._hop_numbers)
-            label = speaker.steady.update(shares, threshold, end, heard) if shares else None
-            findings.append(self._finding(end, end - HOP, end, speaker, prediction, label))
-        return findings
+        assert self._utterance
+        done, threshold = len(self._utterance.hop_numbers), self._model.uncertain_below
+        predictions = yield from self._utterance.push(features, numbers, [s.history for s in speakers])
+        estimates = []
+        for index in range(max(lead, 0), len(numbers)):
+            end, speaker, prediction = (numbers[index] + 1) * HOP, speakers[index], predictions[index]
+            shares = prediction.probabilities.tolist()
+            label = speaker.hysteresis.update(shares, threshold, end, done + index + 1) if shares else None
+            estimates.append(self._estimate(end, end - HOP, end, speaker, prediction, label))
+        return estimates
 
-    def _change_speaker(self, earlier_hops: int, at: int) -> PendingEstimate:
-        boundary = self._hop_numbers[earlier_hops] * HOP
-        finding = self._conclude(at, boundary, earlier_hops)
-        later = HopFeatures.join(self._recent).hops(earlier_hops)
-        self._hearing, self._start = OpenUtterance(self._engine), boundary
-        self._hearing.hear(later, [self._tracker.guess()] * len(later.samples))
-        self._recent, self._hop_numbers = [later], self._hop_numbers[earlier_hops:]
-        return finding
-
-    def _conclude(self, at: int, end: int, hops: int | None = None) -> PendingEstimate:
-        assert self._hearing
-        speaker = self._tracker.settle(hops)
-        prediction, measures, summary, count = self._hearing.conclude(speaker, hops)
-        shares = prediction.probabilities
-        sure = len(shares) and shares.max() >= self._engine.uncertain_below
-        finding = self._finding(
-            at, self._start, end, speaker, prediction, int(shares.argmax()) if sure else None
+    def _change_speaker(self, earlier_hops: int, at: int) -> Steps[PendingEstimate]:
+        assert self._utterance
+        later, numbers = (
+            self._utterance.features.hops(earlier_hops),
+            self._utterance.hop_numbers[earlier_hops:],
         )
-        speaker.remember(measures, summary, shares, count)
-        moments = speaker.motif.moments()
-        finding.ending = Ending(measures, moments, speaker.motif.count, speaker.baseline_distance(moments))
-        if self.eavesdropper:
-            self.eavesdropper(speaker, HopFeatures.join(self._recent).samples[:count])
-        return finding
+        estimate = yield from self._conclude(at, numbers[0] * HOP, earlier_hops)
+        self._utterance = OpenUtterance(self._model, numbers[0] * HOP)
+        yield from self._utterance.push(later, numbers, [self._tracker.guess().history] * len(numbers))
+        return estimate
 
-    def _finding(
+    def _conclude(self, at: int, end: int, hops: int | None = None) -> Steps[PendingEstimate]:
+        assert self._utterance
+        speaker = self._tracker.settle(hops)
+        conclusion = yield from self._utterance.conclude(speaker.history, hops)
+        prediction = conclusion.verdict.prediction
+        shares = prediction.probabilities
+        label = int(shares.argmax()) if len(shares) and shares.max() >= self._model.uncertain_below else None
+        estimate = self._estimate(at, self._utterance.start, end, speaker, prediction, label)
+        speaker.learn(conclusion)
+        estimate.ending = Ending(conclusion.measures, speaker.motif_summary())
+        if self.on_utterance:
+            self.on_utterance(speaker, self._utterance.features.samples[:hops])
+        return estimate
+
+    def _estimate(
         self, at: int, start: int, end: int, speaker: Speaker, prediction: Prediction, label: int | None
     ) -> PendingEstimate:
+        baseline = speaker.adaptation.baseline
         return PendingEstimate(
-            at, start, end, self._number, speaker, speaker.name, speaker.baseline_kind, prediction, label
+            at, start, end, self._number, speaker, speaker.name, baseline, prediction, label
         )

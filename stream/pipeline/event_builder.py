@@ -1,4 +1,4 @@
-"""Findings to events: ids, sequence numbers and seconds."""
+"""Estimates to events: ids, sequence numbers and seconds."""
 
 from collections import Counter
 from typing import Any
@@ -8,16 +8,17 @@ from ...core.measures import MEASURES
 from ...core.timing import RATE
 from ...models.runtime import LoadedModel
 from ..events import UNCERTAIN, Event, ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
-from .pending import Ending, PendingEstimate
+from ..speakers.state import MotifSummary
+from .pending import PendingEstimate
 
 
 class EventBuilder:
     """One session's numbering. Times count from `start_s`."""
 
     def __init__(
-        self, engine: LoadedModel, model: ModelIdentity, session: str, source: str, start_s: float
+        self, networks: LoadedModel, model: ModelIdentity, session: str, source: str, start_s: float
     ) -> None:
-        self._labels, self._targets = engine.labels, engine.targets
+        self._labels, self._targets = networks.labels, networks.targets
         self._model, self._session, self._source, self._start_s = model, session, source, start_s
         self._counts: Counter[str] = Counter()
         self._open_utterances: dict[int | None, int] = {}
@@ -33,55 +34,55 @@ class EventBuilder:
             **self._header("status"), state=state, time=time, model=self._model, labels=labels, **fields
         )
 
-    def report(self, finding: PendingEstimate) -> list[Event]:
+    def report(self, pending: PendingEstimate) -> list[Event]:
         """An update; or an utterance and its speaker's motif."""
-        speaker, prediction = finding.speaker, finding.prediction
+        speaker, prediction = pending.speaker, pending.prediction
         speaker.id = speaker.id or f"S{self._next('speaker') + 1}"
-        if finding.channel not in self._open_utterances:
-            self._open_utterances[finding.channel] = self._next("utterance index")
+        if pending.channel not in self._open_utterances:
+            self._open_utterances[pending.channel] = self._next("utterance index")
         probabilities = _named(self._labels, prediction.probabilities)
         models = {}
         for name, values in prediction.by_model.items():
             own = _named(self._labels, values)
             models[name] = ModelVerdict(max(own, key=own.__getitem__, default=None), own)
-        emotion = UNCERTAIN if finding.label is None else self._labels[finding.label]
+        emotion = UNCERTAIN if pending.label is None else self._labels[pending.label]
         who: dict[str, Any] = {
             "speaker": speaker.id,
-            "speaker_name": finding.name,
-            "channel": finding.channel,
+            "speaker_name": pending.name,
+            "channel": pending.channel,
         }
         estimate: dict[str, Any] = who | {
-            "start": self.seconds(finding.start),
-            "end": self.seconds(finding.end),
-            "utterance": self._open_utterances[finding.channel],
+            "start": self.seconds(pending.start),
+            "end": self.seconds(pending.end),
+            "utterance": self._open_utterances[pending.channel],
             "emotion": emotion if probabilities else None,
-            "confidence": max(probabilities.values(), default=None),
+            "confidence": probabilities.get(emotion, max(probabilities.values(), default=None)),
             "probabilities": probabilities,
             "dimensions": _named(self._targets, prediction.dimensions),
             "models": models,
-            "baseline": finding.baseline,
+            "baseline": pending.baseline,
         }
-        if finding.ending is None:
+        if pending.ending is None:
             return [Update(**self._header("update"), **estimate)]
-        del self._open_utterances[finding.channel]
-        features = _named(MEASURES, finding.ending.measures)
+        del self._open_utterances[pending.channel]
+        features = _named(MEASURES, pending.ending.measures)
         return [
             Utterance(**self._header("utterance"), **estimate, features=features),
-            self._motif(finding.ending, who),
+            self._motif(pending.ending.motif, who),
         ]
 
-    def _motif(self, ending: Ending, who: dict[str, Any]) -> Motif:
+    def _motif(self, motif: MotifSummary, who: dict[str, Any]) -> Motif:
         moments = {
-            name: Moments(*row)
-            for name, row in zip(MEASURES, ending.moments.T.round(6).tolist(), strict=True)
+            name: Moments(*row) for name, row in zip(MEASURES, motif.moments.T.round(6).tolist(), strict=True)
         }
-        distance = ending.baseline_distance and round(ending.baseline_distance, 3)
+        distance = motif.baseline_distance and round(motif.baseline_distance, 3)
         return Motif(
             **self._header("motif"),
             **who,
-            utterances=ending.utterances,
+            utterances=motif.utterances,
             moments=moments,
             baseline_distance=distance,
+            baseline_settled=round(motif.baseline_settled, 3),
         )
 
     def _header(self, kind: str) -> dict[str, Any]:

@@ -1,20 +1,20 @@
-"""The hops of a run of speech to everything that is computed once for each of them."""
+"""The one path from the hops of a run of speech to their features, for serving, training and enrolment."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.acoustics import PROSODY, AcousticStream
+from ...core.acoustics import AcousticStream
 from ...core.arrays import Array
+from ...core.graph_stream import GraphStream
 from ...core.mel import CONTEXT
-from ...models.encoder.streaming import EncoderStream, SpeechEncoder
-
-_LOUDNESS = PROSODY.index("loudness")
-_SPEECH_DB = -25
+from ...models.backends.calls import Steps, together
+from ...models.encoder.streaming import EncoderVoices, SpeechEncoder
+from ...models.interface import Hops
 
 
 class HopFeatures(NamedTuple):
-    """Each field has a row per hop. `moments` and `voices` have no columns without their encoder."""
+    """Each field has a row per hop. `moments` and `voices` have no columns without their network."""
 
     samples: Array
     pitch: Array
@@ -33,27 +33,34 @@ class HopFeatures(NamedTuple):
         """Consecutive parts as one."""
         return HopFeatures(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def with_graphs(self, graphs: GraphStream) -> Hops:
+        """What models read. Graphs begin with the utterance, which a change of speaker may do in mid-run."""
+        rows = graphs.push(self.samples, self.pitch, self.loudness)
+        return Hops(self.samples, rows, self.descriptors, self.mel, self.moments)
+
 
 class FeatureExtractor:
-    """The state of one run. Voice vectors come from `encoder`, unless there is a `voice_encoder`."""
+    """The state of one run."""
 
-    def __init__(self, encoder: SpeechEncoder | None, voice_encoder: SpeechEncoder | None) -> None:
+    def __init__(self, encoder: SpeechEncoder | None, speaker_model: EncoderVoices | None = None) -> None:
         self._acoustics = AcousticStream()
-        self._encoder = EncoderStream(encoder) if encoder else None
-        self._voice = EncoderStream(voice_encoder) if voice_encoder else None
+        self._encoder = encoder.stream() if encoder else None
+        self._voices = speaker_model.stream() if speaker_model else None
 
-    def push(self, hops: Array, lead: int) -> HopFeatures:
+    def push(self, hops: Array, lead: int = 0) -> Steps[HopFeatures]:
         """Describe (hops, CONTEXT + HOP) samples, of which the first `lead` are pre-roll."""
         frames = self._acoustics.push(hops, lead)
-        nothing = np.zeros((len(hops), 0), np.float32)
-        moments, voices = self._encoder.push(frames.mel) if self._encoder else (nothing, nothing)
-        if self._voice:
-            voices = self._voice.push(frames.mel)[1]
-        # Pauses say little of a voice.
-        voices = (
-            voices
-            * (np.float32(0.1) + (frames.prosody[..., _LOUDNESS] > _SPEECH_DB).mean(1, np.float32))[:, None]
+        moments, voices = yield from together(
+            (
+                self._encoder.push(frames.mel) if self._encoder else _no_columns(len(hops)),
+                self._voices.push(frames) if self._voices else _no_columns(len(hops)),
+            )
         )
         descriptors = np.concatenate((frames.mfcc, frames.prosody), 2)
         samples = np.ascontiguousarray(hops[:, CONTEXT:])
         return HopFeatures(samples, frames.pitch, frames.loudness, descriptors, frames.mel, moments, voices)
+
+
+def _no_columns(rows: int) -> Steps[Array]:
+    yield from ()
+    return np.zeros((rows, 0), np.float32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...core.arrays import Array
 from ...models.interface import Prediction
-from ..speakers.state import Speaker
+from ..speakers.state import MotifSummary, Speaker
 
 
 @dataclass(slots=True)
@@ -12,9 +12,7 @@ class Ending:
     """What is known only when an utterance is over."""
 
     measures: Array
-    moments: Array
-    utterances: int
-    baseline_distance: float | None
+    motif: MotifSummary
 
 
 @dataclass(slots=True)
@@ -42,3 +40,4 @@ class PendingStatus:
     state: str
     level_db: float
     message: str | None = None
+    clipped_s: float = 0.0

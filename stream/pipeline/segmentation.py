@@ -9,6 +9,7 @@ from ...core.conditioning import CHUNK, CHUNK_CONTEXT, remove_dc
 from ...core.mel import CONTEXT
 from ...core.segmenter import MAX_LEAD, Piece, Segmenter
 from ...core.timing import HOP
+from ...models.backends.calls import Steps, run
 from ...models.vad.gate import SpeechGate
 
 _HISTORY = CONTEXT + MAX_LEAD + 2 * HOP
@@ -32,16 +33,16 @@ class SpeechSegmenter:
         self._recent = np.zeros(_HISTORY, np.float32)
         self._waiting: list[Array] = []
 
-    def push(self, samples: Array) -> list[Speech]:
+    def push(self, samples: Array) -> Steps[list[Speech]]:
         """Take finite float32 samples, which the caller must not reuse."""
         self._waiting.append(samples)
         self.position += len(samples)
-        return self._analyse(0) if self.position >= self._segmenter.due else []
+        return (yield from self._analyse(0)) if self.position >= self._segmenter.due else []
 
-    def flush(self) -> list[Speech]:
-        """Complete the last hop with silence and end the open run. The finder is then spent."""
+    def flush(self) -> Steps[list[Speech]]:
+        """Complete the last hop with silence and end the open run. The segmenter is then spent."""
         real_end = self.position
-        found = self._analyse(-real_end % HOP)
+        found = yield from self._analyse(-real_end % HOP)
         for piece in self._segmenter.flush():
             if found and found[-1].piece.end is None:
                 found[-1].piece.end, found[-1].piece.closed_at = piece.end, piece.closed_at
@@ -51,7 +52,7 @@ class SpeechSegmenter:
             piece.end = min(piece.end or real_end, real_end)
         return found
 
-    def _analyse(self, padding: int) -> list[Speech]:
+    def _analyse(self, padding: int) -> Steps[list[Speech]]:
         fresh = remove_dc(np.concatenate(self._waiting or [self._recent[:0]]), self._dc)
         self._waiting = []
         self.position += padding
@@ -59,7 +60,9 @@ class SpeechSegmenter:
         self._recent = samples[-_HISTORY:].copy()
         first = self.position - len(samples)
         ungated = samples[self._segmenter.position - first - CHUNK_CONTEXT :]
-        probabilities = self._gate.push(ungated).tolist() if len(ungated) >= CHUNK_CONTEXT + CHUNK else []
+        probabilities = []
+        if len(ungated) >= CHUNK_CONTEXT + CHUNK:
+            probabilities = (yield from self._gate.push(ungated)).tolist()
         found = []
         for piece in self._segmenter.push(probabilities, self.position):
             hops = np.empty((len(piece.hops), CONTEXT + HOP), np.float32)
@@ -71,12 +74,18 @@ class SpeechSegmenter:
 
 def find_speech(samples: Array) -> list[Speech]:
     """The whole runs of a 16 kHz recording, as a stream would find them."""
-    finder = SpeechSegmenter()
+    segmenter = SpeechSegmenter()
     runs: list[Speech] = []
-    for piece, hops in finder.push(np.asarray(samples, np.float32)) + finder.flush():
+    for piece, hops in run(segmenter.push(np.asarray(samples, np.float32))) + run(segmenter.flush()):
         if runs and runs[-1].piece.end is None:
             head, earlier = runs.pop()
             piece = Piece(head.start, head.hops + piece.hops, head.lead, piece.end)
             hops = np.concatenate((earlier, hops))
         runs.append(Speech(piece, hops))
     return runs
+
+
+def cut_hops(samples: Array) -> Array:
+    """All of a 16 kHz recording as (hops, CONTEXT + HOP), completed with silence."""
+    padded = np.pad(np.asarray(samples, np.float32), (CONTEXT, -len(samples) % HOP if len(samples) else HOP))
+    return np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + HOP)[::HOP].copy()

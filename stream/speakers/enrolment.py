@@ -9,10 +9,11 @@ from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...core.mel import CONTEXT
 from ...core.timing import HOP, RATE
+from ...models.backends.calls import run
 from ...models.runtime import LoadedModel
 from ..pipeline.hop_features import FeatureExtractor
 from ..pipeline.segmentation import find_speech
-from ..pipeline.utterance import OpenUtterance
+from ..pipeline.utterance import Conclusion, conclude_whole
 from .state import Speaker
 from .voiceprint import directions
 
@@ -28,12 +29,12 @@ class Enrolment(NamedTuple):
     """A calm voice, as one model hears it."""
 
     name: str | None
-    calm: list[tuple[Array, Array | None, int]]
+    calm: list[Conclusion]
     voices: list[tuple[Array, int]]
 
-    def speaker(self, engine: LoadedModel) -> Speaker:
+    def speaker(self, networks: LoadedModel) -> Speaker:
         """Someone who is expected, and has not yet spoken."""
-        speaker = Speaker(engine, learns=False)
+        speaker = Speaker(networks.model, learns=True)
         speaker.calibrate(self.name, self.calm)
         for total, hops in self.voices:
             speaker.voiceprint.add(directions(total, hops), hops)
@@ -42,24 +43,19 @@ class Enrolment(NamedTuple):
 
 def speech_in(samples: Array) -> Array:
     """The speech of a 16 kHz recording, joined."""
-    runs = [run.hops[:, CONTEXT:].ravel() for run in find_speech(samples)]
+    runs = [speech.hops[:, CONTEXT:].ravel() for speech in find_speech(samples)]
     return np.concatenate(runs) if runs else np.zeros(0, np.float32)
 
 
-def enrol(engine: LoadedModel, name: str | None, samples: Array) -> Enrolment:
+def enrol(networks: LoadedModel, name: str | None, samples: Array) -> Enrolment:
     """Hear a 16 kHz recording of calm speech."""
-    stranger = Speaker(engine, learns=False)
     enrolment = Enrolment(name, [], [])
-    for run in find_speech(samples):
-        for index, hops in enumerate(np.array_split(run.hops, max(round(len(run.hops) / _STRETCH_HOPS), 1))):
-            described = FeatureExtractor(engine.encoder, engine.voice_encoder).push(
-                hops, 0 if index else run.piece.lead
-            )
-            hearing = OpenUtterance(engine)
-            hearing.hear(described, [stranger] * len(hops))
-            conclusion = hearing.conclude(stranger)
-            enrolment.calm.append((conclusion.measures, conclusion.summary, len(hops)))
-            enrolment.voices.append((described.voices.sum(0), len(hops)))
+    for piece, all_hops in find_speech(samples):
+        for index, hops in enumerate(np.array_split(all_hops, max(round(len(all_hops) / _STRETCH_HOPS), 1))):
+            extractor = FeatureExtractor(networks.model.encoder, networks.speaker_model)
+            features = run(extractor.push(hops, 0 if index else piece.lead))
+            enrolment.calm.append(run(conclude_whole(networks.model, features)))
+            enrolment.voices.append((features.voices.sum(0), len(hops)))
     if sum(hops for _, hops in enrolment.voices) * HOP < MIN_BASELINE_S * RATE:
         raise TonegraphError(
             f"the baseline {name} has too little speech: give about ten seconds of calm speech"
@@ -71,9 +67,9 @@ class Calibration:
     """Collects utterances until one speaker has said ten seconds, and makes those that speaker's baseline."""
 
     def __init__(
-        self, engine: LoadedModel, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
+        self, networks: LoadedModel, name: str | None, on_done: SpeechTaker, on_progress: SpeechTaker
     ) -> None:
-        self._engine, self._name, self._on_done, self._on_progress = engine, name, on_done, on_progress
+        self._networks, self._name, self._on_done, self._on_progress = networks, name, on_done, on_progress
         self._speech: dict[Speaker, list[Array]] = {}
         self.done = False
 
@@ -87,7 +83,7 @@ class Calibration:
         speech = np.concatenate(self._speech[speaker])
         if len(speech) >= CALIBRATION_S * RATE:
             self.done, self._speech = True, {}
-            speaker.calibrate(self._name or speaker.name, enrol(self._engine, self._name, speech).calm)
+            speaker.calibrate(self._name or speaker.name, enrol(self._networks, self._name, speech).calm)
             self._on_done(speech)
         else:
             self._on_progress(speech)

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from tonegraph.core.timing import HOP
+from tonegraph.models.backends.calls import run
 from tonegraph.models.papers.liu.deep_spectrum import deep_spectrum
-from tonegraph.models.papers.load import load_waveform_model
 from tonegraph.models.papers.torch_support import torch_device
+from tonegraph.models.runtime import load_model
+from tonegraph.stream.pipeline.hop_features import FeatureExtractor
+from tonegraph.stream.pipeline.segmentation import cut_hops
+from tonegraph.stream.pipeline.utterance import conclude_whole
 from tonegraph.train.recipe import Run
 from tonegraph.train.recipes.papers.liu import Liu
 from tonegraph.train.training import Data, train
@@ -37,11 +40,12 @@ def test_a_bundle_trained_on_cuda_gives_the_same_on_the_cpu(corpus, small, tone,
     before = torch.cuda.memory_allocated()
     bundle = train(Data(corpus), recipe, tmp_path / "m", small[recipe], Run()).bundle
     assert torch.cuda.max_memory_allocated() > before
-    on_gpu, on_cpu = (load_waveform_model(bundle, device).listen({}) for device in ("cuda", "cpu"))
-    for hop in tone(200, 1).reshape(-1, HOP):
-        ours, theirs = on_gpu.hear(hop), on_cpu.hear(hop)
-        np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=0.02)
-        np.testing.assert_allclose(ours.dimensions, theirs.dimensions, atol=0.02)
+    features = run(FeatureExtractor(None).push(cut_hops(tone(200, 1))))
+    models = [load_model(bundle, device) for device in ("auto", "cpu")]
+    assert [model.device for model in models] == ["cuda", "cpu"]
+    ours, theirs = (run(conclude_whole(model, features)).verdict.prediction for model in models)
+    np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=0.02)
+    np.testing.assert_allclose(ours.dimensions, theirs.dimensions, atol=0.02)
 
 
 @needs_gpu

@@ -1,22 +1,17 @@
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 
-from tonegraph.models.backends.batching import Batcher
 from tonegraph.models.backends.torch_cuda import load_network
 from tonegraph.models.bundle.format import Bundle
 from tonegraph.models.encoder.network import Encoder, hop_moments
 from tonegraph.models.encoder.shape import EncoderShape
-from tonegraph.models.runtime import LoadedModel
+from tonegraph.models.fusion.model import FusionModel
 from tonegraph.stream import Monitor, TonegraphError
 from tonegraph.stream.replay.decoder import read_audio
-from tonegraph.stream.replay.many_files import ModelChoice, Task, replay_each
-from tonegraph.stream.replay.runner import ReplaySettings
 from tonegraph.train.data.corpus import read_corpus
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -29,7 +24,7 @@ def float_monitor(request):
     torch.set_num_threads(1)
     monitor = Monitor(device="cpu")
     # Any device name but "cpu" takes the path that CUDA takes.
-    monitor._engine = LoadedModel(monitor.bundle, "cpu:0", "cpu")
+    monitor._networks.model = FusionModel(monitor.bundle, "cpu:0")
     return monitor
 
 
@@ -105,37 +100,3 @@ def test_a_batch_of_streams_equals_each_alone(name):
             )
     alone = [network.step(*call) for call in calls]
     torch.testing.assert_close(network.step_many(calls), alone, atol=1e-3, rtol=1e-3)
-
-
-def test_calls_that_wait_share_a_batch_and_its_failure():
-    batches, started = [], threading.Event()
-
-    def run_all(calls):
-        batches.append(calls)
-        if len(batches) > 1:
-            raise MemoryError
-        started.set()
-        while batcher._waiting.qsize() < 3:
-            started.wait()
-        return [["first"]]
-
-    batcher = Batcher(run_all)
-    with ThreadPoolExecutor(4) as pool:
-        first = pool.submit(batcher, 0)
-        started.wait()
-        later = [pool.submit(batcher, number) for number in (1, 2, 3)]
-    assert first.result() == ["first"] and sorted(batches[1]) == [(1,), (2,), (3,)]
-    assert all(isinstance(future.exception(), MemoryError) for future in later)
-
-
-def test_files_that_share_the_device_get_their_own_results(float_monitor, demo_clip, monkeypatch):
-    monkeypatch.setattr(ModelChoice, "load", lambda choice: float_monitor)
-    tasks, stop = [Task(str(demo_clip), name) for name in "abc"], threading.Event()
-    expected = probabilities(float_monitor, [read_audio(demo_clip)])
-    files = replay_each(tasks, ModelChoice(device="cuda"), ReplaySettings(speakers=1), stop=stop)
-    for task, batches in zip(tasks, files, strict=True):
-        found = [event for batch in batches for event in batch if event.type == "utterance"]
-        assert {event.source for event in found} == {task.name}
-        assert np.array([[*event.probabilities.values()] for event in found]) == pytest.approx(
-            expected, abs=0.02
-        )

@@ -7,10 +7,13 @@ import pytest
 
 from tonegraph.core.errors import TonegraphError
 from tonegraph.core.timing import HOP, RATE
+from tonegraph.models.backends.calls import run
 from tonegraph.models.bundle.format import Bundle, pack
-from tonegraph.models.papers.load import load_waveform_model
+from tonegraph.models.runtime import load_model
 from tonegraph.stream import Monitor
-from tonegraph.stream.pipeline.segmentation import find_speech
+from tonegraph.stream.pipeline.hop_features import FeatureExtractor
+from tonegraph.stream.pipeline.segmentation import cut_hops, find_speech
+from tonegraph.stream.pipeline.utterance import conclude_whole
 from tonegraph.stream.replay.decoder import read_audio
 from tonegraph.train.data.clip import Clip
 from tonegraph.train.evaluate.scoring import Listening, score_clip
@@ -22,10 +25,8 @@ VERSION_1 = Path(__file__).parents[1] / "fixtures" / "paper-bundles-v1"
 
 
 def hear(bundle, samples):
-    listener = load_waveform_model(bundle, "cpu").listen({})
-    for hop in samples.reshape(-1, HOP):
-        listener.hear(hop)
-    prediction = listener.finish()
+    features = run(FeatureExtractor(None).push(cut_hops(samples)))
+    prediction = run(conclude_whole(load_model(bundle, "cpu"), features)).verdict.prediction
     return [*prediction.probabilities, *prediction.dimensions]
 
 

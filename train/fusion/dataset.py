@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.motif import RollingMotif
 from ...models.fusion.inputs import MOTIF_WIDTH, Scaler, SpeakerContext
 from ...models.fusion.speaker_baseline import Baseline
-from ...stream.pipeline.utterance import concluding_hops
+from ...models.interface import concluding_hops
 from .examples import TrainingExample
 from .scaling import summarise
 

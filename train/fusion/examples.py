@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.graph_stream import GraphStream
+from ...models.backends.calls import run
 from ...models.encoder.streaming import SpeechEncoder
 from ...stream.pipeline.hop_features import FeatureExtractor
 from ...stream.pipeline.segmentation import find_speech
@@ -65,15 +66,15 @@ def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterat
     """
     for piece, hops in find_speech(samples):
         whole = encoder is not None and encoder.shape.rehears and view % 2 == 0
-        described, graphs = (
-            FeatureExtractor(None if whole else encoder, None).push(hops, piece.lead),
+        features, graphs = (
+            run(FeatureExtractor(None if whole else encoder).push(hops, piece.lead)),
             GraphStream(),
         )
         if whole and encoder:
-            described = described._replace(moments=encoder.rehear(described.mel))
-        rows = graphs.push(described.samples, described.pitch, described.loudness)
+            features = features._replace(moments=run(encoder.encode_whole(features.mel)))
+        rows = features.with_graphs(graphs).graphs
         span = np.array([piece.start, piece.end]) / len(samples)
-        halved = described.descriptors.astype(np.float16), described.moments.astype(np.float16)
+        halved = features.descriptors.astype(np.float16), features.moments.astype(np.float16)
         yield UtteranceFeatures(rows, *halved, graphs.measures(), span, view)
 
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ...core.arrays import Array
 from ...models.fusion.gnn import EmotionNetwork
 from ...models.fusion.inputs import CONDITIONS
-from ...stream.pipeline.utterance import concluding_hops
+from ...models.interface import concluding_hops
 from ..fit.loop import train_epochs
 from ..fit.losses import ccc_loss
 from ..recipe import Run

@@ -8,15 +8,15 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
+from ...models.backends.calls import run as run_steps
 from ...models.bundle.format import Bundle, Manifest
 from ...models.bundle.settings import FEATURES_VERSION, ModelSettings
 from ...models.encoder.streaming import SpeechEncoder
 from ...models.fusion.model import FusionModel
-from ...models.interface import Prediction
-from ...stream.pipeline.utterance import judge_whole, mean_prediction
+from ...models.interface import Hops, Prediction, concluding_hops, mean_prediction, stranger
 from ..data.augment import SPEEDS, RecordingConditions, change_speed
 from ..data.clip import Clip
-from ..fusion.examples import TrainingExample, as_features, from_features, hear
+from ..fusion.examples import TrainingExample, UtteranceFeatures, as_features, from_features, hear
 from ..fusion.fit import FitConfig, fit_and_validate
 from ..recipe import Example, Features, Recipe, Run
 
@@ -86,7 +86,7 @@ class PipelineRecipe(Recipe[S]):
         clips = ([heard for heard in from_features(e.features) if heard.view == 0] for e in examples)
         return [
             mean_prediction(
-                [judge_whole(model, heard.inputs(), model.stranger) for heard in clip],
+                [_as_a_strangers(model, heard) for heard in clip],
                 [np.ptp(heard.span) for heard in clip],
             )
             if clip
@@ -100,6 +100,15 @@ class ForestRecipe(PipelineRecipe[ForestSettings]):
 
     name = "forest"
     Settings = ForestSettings
+
+
+def _as_a_strangers(model: FusionModel, utterance: UtteranceFeatures) -> Prediction:
+    graphs, descriptors, moments = utterance.inputs()
+    hops, unused = len(graphs), np.zeros(0)
+    steps = model.new_utterance().push(
+        Hops(unused, graphs, descriptors, unused, moments), [stranger(model)] * hops
+    )
+    return mean_prediction(run_steps(steps)[concluding_hops(hops)])
 
 
 def _lessons(example: Example, manifest: Manifest) -> Iterator[TrainingExample]:

@@ -9,9 +9,10 @@ from ....core.arrays import Array
 from ...bundle.format import Bundle, damaged
 from ...forest import Forest
 from ...interface import Prediction
+from ..hop_by_hop import PaperModel
 from ..opensmile_features import FUNCTIONALS, egemaps_functionals, require_opensmile
 from ..stored import stored_arrays, stored_settings
-from .whole_clip import WholeClipListener, classification
+from .whole_clip import WholeClipUtterance, classification
 
 FEATURE_VERSION = 1
 FILE = "classifier.safetensors"
@@ -23,7 +24,7 @@ class Design(msgspec.Struct):
     classifier: Literal["svm", "forest"] = "svm"
 
 
-class EgemapsClassifier:
+class EgemapsClassifier(PaperModel):
     """Probabilities for rows of `width` features. The SVM is one against the rest, under a softmax."""
 
     def __init__(self, bundle: Bundle, width: int = FUNCTIONALS) -> None:
@@ -48,9 +49,9 @@ class EgemapsClassifier:
         odds = np.exp(margins - margins.max())
         return classification(self.name, odds / odds.sum())
 
-    def listen(self, memory: dict[str, object]) -> WholeClipListener:
+    def new_utterance(self) -> WholeClipUtterance:
         """Fresh state for an utterance."""
-        return WholeClipListener(lambda samples: self.predict(egemaps_functionals(samples)))
+        return WholeClipUtterance(lambda samples: self.predict(egemaps_functionals(samples)))
 
 
 def gaussian_kernel(rows: Array, others: Array) -> Array:

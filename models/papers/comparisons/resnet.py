@@ -11,10 +11,11 @@ from ....core.arrays import Array
 from ....core.timing import RATE
 from ...bundle.format import Bundle
 from ...interface import Prediction
+from ..hop_by_hop import PaperModel
 from ..spectrogram import mel_picture
 from ..stored import stored_settings
 from ..torch_support import load_weights, torch_device
-from .whole_clip import WholeClipListener, classification
+from .whole_clip import WholeClipUtterance, classification
 
 FEATURE_VERSION = 1
 _BANDS, _FRAME_LENGTH, _FRAME_STEP = 64, 512, 256
@@ -69,11 +70,12 @@ class ResNet(nn.Module):
         return self.head(self.body(pictures[:, None]).mean((2, 3)))
 
 
-class ResNetClassifier:
+class ResNetClassifier(PaperModel):
     """The network of a `resnet` bundle."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self._device = torch_device(device)
+        self.device = self._device.type
         self._network = ResNet(
             stored_settings(bundle, Design, FEATURE_VERSION).width, len(bundle.manifest.labels)
         )
@@ -85,9 +87,9 @@ class ResNetClassifier:
             logits = self._network(torch.tensor(picture[None], dtype=torch.float32, device=self._device))
         return classification("resnet", logits[0].softmax(0).cpu().numpy())
 
-    def listen(self, memory: dict[str, object]) -> WholeClipListener:
+    def new_utterance(self) -> WholeClipUtterance:
         """Fresh state for an utterance."""
-        return WholeClipListener(lambda samples: self.predict(spectrogram(samples)))
+        return WholeClipUtterance(lambda samples: self.predict(spectrogram(samples)))
 
 
 load = ResNetClassifier

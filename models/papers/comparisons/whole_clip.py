@@ -5,31 +5,32 @@ from collections.abc import Callable
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.timing import HOP, WINDOW_HOPS
-from ...interface import Prediction
+from ....core.timing import WINDOW_HOPS
+from ...interface import Prediction, SpeakerHistory, Verdict
+from ..hop_by_hop import PaperUtterance
 
 Classify = Callable[[Array], Prediction]
 
 
-class WholeClipListener:
-    """An update classifies the last 4 s, and the final prediction the whole utterance."""
+class WholeClipUtterance(PaperUtterance):
+    """An update classifies the last 4 s, and the verdict the whole utterance."""
 
     def __init__(self, classify: Classify) -> None:
         self._classify = classify
         self._hops: list[Array] = []
-        self._latest: Prediction | None = None
+        self._predictions: list[Prediction] = []
 
-    def hear(self, hop: Array) -> Prediction:
-        """Take the next 200 ms at 16 kHz."""
-        self._hops.append(np.array(hop, np.float32))
-        self._latest = self._classify(np.concatenate(self._hops[-WINDOW_HOPS:]))
-        return self._latest
+    def predict(self, samples: Array, graphs: Array, speaker: SpeakerHistory) -> Prediction:
+        """Take the next hop."""
+        self._hops.append(samples)
+        self._predictions.append(self._classify(np.concatenate(self._hops[-WINDOW_HOPS:])))
+        return self._predictions[-1]
 
-    def finish(self) -> Prediction:
-        """The prediction for the whole utterance."""
-        if self._latest is not None and len(self._hops) <= WINDOW_HOPS:
-            return self._latest
-        return self._classify(np.concatenate(self._hops or [np.zeros(HOP, np.float32)]))
+    def verdict(self, speaker: SpeakerHistory, hops: int) -> Verdict:
+        """The result for the first `hops`."""
+        if hops <= WINDOW_HOPS:
+            return Verdict(self._predictions[hops - 1], hops)
+        return Verdict(self._classify(np.concatenate(self._hops[:hops])), hops)
 
 
 def classification(name: str, probabilities: Array) -> Prediction:

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from ....core.arrays import Array
-from ....core.timing import HOP, WINDOW_HOPS
+from ....core.timing import WINDOW_HOPS
 from ...bundle.format import Bundle
-from ...interface import Prediction
+from ...interface import Adaptation, Prediction, SpeakerHistory, Verdict
+from ..hop_by_hop import PaperModel, PaperUtterance
 from ..stored import stored_arrays, stored_settings
 from ..torch_support import load_weights, torch_device
 from .features import STEPS_PER_HOP, SourceStream, codebook_shapes, window_features
@@ -18,16 +19,17 @@ from .settings import FEATURE_VERSION, Design, sources_of
 CODEBOOKS = "codebooks.safetensors"
 
 
-class LiuModel:
+class LiuModel(PaperModel):
     """Predicts the bundle's targets, and no label."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self.design = stored_settings(bundle, Design, FEATURE_VERSION)
-        self.device = torch_device(device)
+        self.torch_device = torch_device(device)
+        self.device = self.torch_device.type
         self.codebooks = stored_arrays(bundle, CODEBOOKS, codebook_shapes(self.design))
         self._continuous = bool(bundle.manifest.settings.get("continuous"))
         self._network = LiuNetwork(self.design, len(bundle.manifest.targets))
-        load_weights(self._network, bundle, self.device)
+        load_weights(self._network, bundle, self.torch_device)
 
     def predict(self, sources: Mapping[str, Array]) -> Array:
         """(steps, targets) for what a `SourceStream` made of a whole recording."""
@@ -42,12 +44,24 @@ class LiuModel:
         vertices, states = self._network.follow(inputs, states)
         return self._network(vertices[0]).mean(0).clamp(-1, 1).cpu().numpy(), states
 
-    def listen(self, memory: dict[str, object]) -> "_Listener":
-        """A model of continuous ratings goes on from the speaker's last utterance; others start anew."""
-        follower = memory.get("liu")
-        if not (self._continuous and isinstance(follower, _Follower)):
-            follower = memory["liu"] = _Follower(self)
-        return _Listener(follower)
+    def new_speaker(self, *, learns: bool) -> "_LastUtterance":
+        """The state of a stranger."""
+        return _LastUtterance(self._continuous)
+
+    def new_utterance(self) -> "_LiuUtterance":
+        """Fresh state for an utterance."""
+        return _LiuUtterance(self)
+
+
+class _LastUtterance(Adaptation):
+    """A model of continuous ratings goes on from the speaker's last utterance; others start anew."""
+
+    def __init__(self, continuous: bool) -> None:
+        self._continuous = continuous
+        self.follower: _Follower | None = None
+
+    def learn(self, verdict: Verdict) -> None:
+        self.follower = verdict.evidence if self._continuous else None
 
 
 class _Follower:
@@ -55,7 +69,7 @@ class _Follower:
 
     def __init__(self, model: LiuModel) -> None:
         self._model = model
-        self._stream = SourceStream(model.design, sources_of(model.design.vertices), model.device)
+        self._stream = SourceStream(model.design, sources_of(model.design.vertices), model.torch_device)
         self._recent: list[dict[str, Array]] = []
         self._states: list[BranchState] | None = None
 
@@ -67,21 +81,25 @@ class _Follower:
         return steps
 
 
-class _Listener:
-    """An update is the newest step, and the utterance the mean of its steps."""
+class _LiuUtterance(PaperUtterance):
+    """An update is the newest step, and the verdict the mean of the steps."""
 
-    def __init__(self, follower: _Follower) -> None:
-        self._follower = follower
+    def __init__(self, model: LiuModel) -> None:
+        self._model = model
+        self._follower: _Follower | None = None
         self._steps: list[Array] = []
 
-    def hear(self, hop: Array) -> Prediction:
-        self._steps.extend(self._follower.push(hop))
+    def predict(self, samples: Array, graphs: Array, speaker: SpeakerHistory) -> Prediction:
+        if self._follower is None:
+            self._follower = speaker.adaptation.follower or _Follower(self._model)
+            # The utterance may yet prove to be someone else's, and two must not share it.
+            speaker.adaptation.follower = None
+        self._steps.extend(self._follower.push(samples))
         return Prediction(np.zeros(0), self._steps[-1])
 
-    def finish(self) -> Prediction:
-        if not self._steps:
-            return self.hear(np.zeros(HOP, np.float32))
-        return Prediction(np.zeros(0), np.mean(self._steps, axis=0))
+    def verdict(self, speaker: SpeakerHistory, hops: int) -> Verdict:
+        mean = np.mean(self._steps[: hops * STEPS_PER_HOP], axis=0)
+        return Verdict(Prediction(np.zeros(0), mean), hops, self._follower)
 
 
 load = LiuModel

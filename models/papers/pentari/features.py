@@ -5,12 +5,11 @@ from collections import deque
 import numpy as np
 import soxr
 
-from ....core.acoustics import AcousticStream
 from ....core.arrays import Array
 from ....core.graph_signal import signal_measures
-from ....core.graph_stream import GRAPH_FEATURES, MEMORY_HOPS, GraphStream
-from ....core.mel import CONTEXT
-from ....core.timing import HOP, RATE, WINDOW_HOPS
+from ....core.graph_stream import MEMORY_HOPS
+from ....core.timing import RATE
+from ...interface import concluding_hops
 from .settings import PentariSettings
 
 
@@ -46,25 +45,6 @@ class PaperRow:
         return paper_measures(signal, self._settings)
 
 
-class StreamedRow:
-    """The default model's graph features, averaged over the windows of speech longer than one."""
-
-    def __init__(self) -> None:
-        self._acoustics, self._graphs = AcousticStream(), GraphStream()
-        self._context = np.zeros(CONTEXT, np.float32)
-        self._total = np.zeros(len(GRAPH_FEATURES))
-        self._hops = 0
-
-    def push(self, samples: Array) -> None:
-        """Take the next whole hops at 16 kHz."""
-        joined = np.concatenate((self._context, samples), dtype=np.float32)
-        self._context = joined[-CONTEXT:]
-        hops = np.stack([joined[start : start + CONTEXT + HOP] for start in range(0, len(samples), HOP)])
-        frames = self._acoustics.push(hops)
-        for row in self._graphs.push(samples, frames.pitch, frames.loudness):
-            self._hops += 1
-            self._total = row + self._total * (self._hops > WINDOW_HOPS)
-
-    def row(self) -> Array:
-        """The `GRAPH_FEATURES`."""
-        return self._total / max(self._hops - WINDOW_HOPS + 1, 1)
+def graph_row(graphs: Array) -> Array:
+    """The default model's (hops, `GRAPH_FEATURES`), averaged over the windows of speech longer than one."""
+    return graphs[concluding_hops(len(graphs))].mean(0, np.float64)

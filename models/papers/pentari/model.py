@@ -2,7 +2,6 @@
 
 from collections import deque
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -10,10 +9,11 @@ from ....core.arrays import Array
 from ....core.motif import MOMENTS, moments
 from ...bundle.format import Bundle
 from ...forest import Forest
-from ...interface import Prediction
+from ...interface import Adaptation, Prediction, SpeakerHistory, Verdict
+from ..hop_by_hop import PaperModel, PaperUtterance
 from ..stored import stored_settings
 from .classifier import Linear, joint_verdict, load_classifier
-from .features import PaperRow, StreamedRow
+from .features import PaperRow, graph_row
 from .settings import FEATURE_VERSION, GraphSettings, PentariSettings
 
 UTTERANCE_FILE, MOTIF_FILE = "utterance.safetensors", "motif.safetensors"
@@ -55,17 +55,19 @@ class GraphClassifiers:
         return load_classifier(self._bundle, MOTIF_FILE, self.settings.classifier, width)
 
 
-class GraphModel(GraphClassifiers):
+class GraphModel(GraphClassifiers, PaperModel):
     """The verdict is the utterance's own.
 
     The motif's is given beside it, and means something only while the speaker's emotion stays the same.
     """
 
-    def listen(self, memory: dict[str, object]) -> "GraphListener":
-        """Fresh state for an utterance. `memory` keeps the speaker's latest rows."""
-        earlier = cast(deque[Array], memory.setdefault("graph_rows", deque(maxlen=_MOTIF_UTTERANCES - 1)))
-        source = PaperRow(self.settings) if isinstance(self.settings, PentariSettings) else StreamedRow()
-        return GraphListener(self, source, earlier)
+    def new_speaker(self, *, learns: bool) -> "_RecentRows":
+        """The state of a stranger."""
+        return _RecentRows()
+
+    def new_utterance(self) -> "_GraphUtterance":
+        """Fresh state for an utterance."""
+        return _GraphUtterance(self)
 
     def predict(self, rows: Array) -> Prediction:
         """For a speaker's (utterances, measures) rows, the last being the utterance in question."""
@@ -77,22 +79,33 @@ class GraphModel(GraphClassifiers):
         return Prediction(verdict, np.empty(0), by_model)
 
 
-class GraphListener:
-    """One utterance."""
+class _RecentRows(Adaptation):
+    def __init__(self) -> None:
+        self.rows: deque[Array] = deque(maxlen=_MOTIF_UTTERANCES - 1)
 
-    def __init__(self, model: GraphModel, source: PaperRow | StreamedRow, earlier: deque[Array]) -> None:
-        self._model, self._source, self._earlier = model, source, earlier
+    def learn(self, verdict: Verdict) -> None:
+        self.rows.append(verdict.evidence)
 
-    def hear(self, hop: Array) -> Prediction:
-        """Take the next 200 ms, and predict from the utterance so far."""
-        self._source.push(hop)
-        return self._model.predict(np.array([*self._earlier, self._source.row()]))
 
-    def finish(self) -> Prediction:
-        """The prediction for the whole utterance, which joins its speaker's motif."""
-        rows = np.array([*self._earlier, self._source.row()])
-        self._earlier.append(rows[-1])
-        return self._model.predict(rows)
+class _GraphUtterance(PaperUtterance):
+    def __init__(self, model: GraphModel) -> None:
+        self._model, settings = model, model.settings
+        self._paper_row = PaperRow(settings) if isinstance(settings, PentariSettings) else None
+        self._graphs: list[Array] = []
+        self._rows: list[Array] = []
+
+    def predict(self, samples: Array, graphs: Array, speaker: SpeakerHistory) -> Prediction:
+        if self._paper_row:
+            self._paper_row.push(samples)
+            self._rows.append(self._paper_row.row())
+        else:
+            self._graphs.append(graphs)
+            self._rows.append(graph_row(np.array(self._graphs)))
+        return self.verdict(speaker, len(self._rows)).prediction
+
+    def verdict(self, speaker: SpeakerHistory, hops: int) -> Verdict:
+        row = self._rows[hops - 1]
+        return Verdict(self._model.predict(np.array([*speaker.adaptation.rows, row])), hops, row, row)
 
 
 load = GraphModel

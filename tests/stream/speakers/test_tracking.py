@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tonegraph.models.encoder.shape import VOICE_WIDTH
-from tonegraph.models.runtime import LoadedModel
+from tonegraph.models.runtime import load_model
 from tonegraph.stream import TonegraphError
 from tonegraph.stream.speakers.clustering import MAX_SPEAKERS
 from tonegraph.stream.speakers.profiles import Voice
@@ -62,11 +62,11 @@ def test_a_baseline_without_speech_is_refused(monitor):
 
 
 def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
-    engine, (anna, other) = LoadedModel(monitor.bundle, "cpu", "cpu"), np.eye(VOICE_WIDTH)[:2]
-    enrolled = Speaker(engine, learns=False)
+    model, (anna, other) = load_model(monitor.bundle), np.eye(VOICE_WIDTH)[:2]
+    enrolled = Speaker(model, learns=False)
     enrolled.calibrate("Anna", [])
     enrolled.voiceprint.add(anna * 1.3, 50)
-    tracker, heard = Tracker(lambda: Speaker(engine, learns=False), None, [enrolled]), []
+    tracker, heard = Tracker(lambda: Speaker(model, learns=False), None, [enrolled]), []
     sister = 0.4 * anna + 0.9 * other
     for voice in (sister, anna, sister, anna):
         for _ in range(20):
@@ -76,8 +76,8 @@ def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
 
 
 def test_a_crowd_is_remembered_within_a_bound(monitor):
-    engine = LoadedModel(monitor.bundle, "cpu", "cpu")
-    tracker = Tracker(lambda: Speaker(engine, learns=False), None, [])
+    model = load_model(monitor.bundle)
+    tracker = Tracker(lambda: Speaker(model, learns=False), None, [])
 
     def say(voice):
         for _ in range(15):

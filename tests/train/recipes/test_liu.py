@@ -7,6 +7,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from tonegraph.core.timing import HOP
 from tonegraph.models.bundle.format import Bundle
+from tonegraph.models.interface import stranger
 from tonegraph.models.papers.liu import deep_spectrum
 from tonegraph.models.papers.liu.features import SourceStream, feature_widths, window_features
 from tonegraph.models.papers.liu.model import LiuModel
@@ -85,8 +86,8 @@ def test_all_five_feature_sets_stream_as_they_train(narrow_vgg, rows, listing, t
         tone(np.geomspace(100, 300, 24 * HOP), 1, 4.8),
     )
     whole = model.predict(SourceStream(model.design, sources_of(FEATURE_SETS), CPU).push(samples))
-    listener = model.listen({})
-    streamed = [listener.hear(hop).dimensions for hop in samples.reshape(-1, HOP)]
+    utterance, speaker = model.new_utterance(), stranger(model)
+    streamed = [utterance.predict(hop, None, speaker).dimensions for hop in samples.reshape(-1, HOP)]
     assert np.ptp(whole) > 0.01
     np.testing.assert_allclose(streamed, whole[1::2], atol=1e-3)
 

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ....core.mel import CONTEXT
-from ....core.timing import HOP
+from ....core.graph_stream import GraphStream
+from ....models.backends.calls import run
 from ....models.bundle.settings import FEATURES_VERSION
-from ....models.papers.pentari.features import StreamedRow
+from ....models.papers.pentari.features import graph_row
 from ....models.papers.pentari.settings import FEATURE_VERSION, GraphSettings
-from ....stream.pipeline.segmentation import find_speech
+from ....stream.pipeline.hop_features import FeatureExtractor
+from ....stream.pipeline.segmentation import cut_hops, find_speech
 from ...data.clip import Clip
 from ...recipe import Features
 from .graph_base import GraphRecipe
@@ -32,15 +33,15 @@ class Graph(GraphRecipe[GraphSettings]):
 
     def feature_settings(self) -> Mapping[str, Any]:
         """No setting changes the features."""
-        return {"version": FEATURE_VERSION, "contours": FEATURES_VERSION}
+        return {"version": FEATURE_VERSION, "contours": FEATURES_VERSION, "pre_roll": True}
 
     def extract(self, clip: Clip, device: str) -> Features:
         """The features of the clip's speech, joined; of all of it where the gate finds none."""
         samples = clip.audio()
-        runs = [speech.hops[:, CONTEXT:].ravel() for speech in find_speech(samples)]
-        source = StreamedRow()
-        source.push(np.concatenate(runs) if runs else np.pad(samples, (0, HOP - len(samples) % HOP)))
-        return {"rows": source.row()[None]}
+        runs = find_speech(samples)
+        hops = np.concatenate([speech.hops for speech in runs]) if runs else cut_hops(samples)
+        features = run(FeatureExtractor(None).push(hops, runs[0].piece.lead if runs else 0))
+        return {"rows": graph_row(features.with_graphs(GraphStream()).graphs)[None]}
 
 
 RECIPE = Graph
