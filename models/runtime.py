@@ -1,7 +1,5 @@
 """Opening a bundle of any recipe."""
 
-import functools
-
 import numpy as np
 
 from ..core.graph_stream import GRAPH_FEATURES
@@ -9,10 +7,10 @@ from ..core.mel import FRAMES_PER_HOP, MEL_BANDS
 from ..core.summary import DESCRIPTORS
 from ..core.timing import HOP
 from .backends.calls import Steps, run
-from .backends.devices import open_step, resolve_device
+from .backends.devices import is_models_fault, resolve_device
 from .bundle.format import Bundle, Manifest, damaged
-from .bundle.settings import RECIPES, model_settings
-from .encoder.streaming import EncoderVoices, SpeechEncoder
+from .bundle.settings import RECIPES
+from .encoder.voices import SpeakerModel
 from .fusion.model import FusionModel
 from .interface import Hops, Model, Prediction, stranger
 
@@ -23,7 +21,7 @@ class LoadedModel:
     def __init__(self, bundle: Bundle, device: str = "auto") -> None:
         self.labels, self.targets = bundle.manifest.labels, bundle.manifest.targets
         self.model = load_model(bundle, device)
-        self.speaker_model = _speaker_model()
+        self.speaker_model = SpeakerModel()
 
 
 def load_model(bundle: Bundle, device: str = "auto") -> Model:
@@ -51,8 +49,7 @@ def _check_outputs(model: Model, manifest: Manifest) -> None:
         if not all(np.isfinite(values).all() for values in (trial.dimensions, *outputs)):
             raise ValueError("its outputs are not finite")
     except Exception as error:
-        # ONNX Runtime's errors share no base class. A full disk or a CUDA error is not the model's fault.
-        if isinstance(error, ValueError | LookupError | TypeError) or "onnxruntime" in type(error).__module__:
+        if is_models_fault(error):
             raise damaged(manifest.name, error) from error
         raise
 
@@ -61,17 +58,9 @@ def _predict_noise(model: Model) -> Steps[Prediction]:
     mel, moments = np.zeros((1, FRAMES_PER_HOP, MEL_BANDS), np.float32), np.zeros((1, 0), np.float32)
     if model.encoder:
         moments = yield from model.encoder.stream().push(mel)
-        if moments.shape != (1, 2 * model.encoder.shape.output_width):
+        if moments.shape != (1, model.encoder.shape.moments_width):
             raise ValueError("the encoder's output has the wrong size")
     samples = np.random.default_rng(0).standard_normal((1, HOP), np.float32) / 10
     graphs = np.zeros((1, len(GRAPH_FEATURES)), np.float32)
     hops = Hops(samples, graphs, np.zeros((1, FRAMES_PER_HOP, DESCRIPTORS), np.float32), mel, moments)
     return (yield from model.new_utterance().push(hops, [stranger(model)]))[0]
-
-
-@functools.cache
-def _speaker_model() -> EncoderVoices:
-    bundle = Bundle.load()
-    shape = model_settings(bundle).encoder
-    assert shape
-    return EncoderVoices(SpeechEncoder(shape, open_step(bundle, "encoder", "cpu")))

@@ -1,12 +1,30 @@
 """Where a bundle's networks run: ONNX Runtime on the CPU, or torch on CUDA."""
 
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...core.extras import require_extra
 from ..bundle.format import Bundle, damaged
-from .calls import Network
-from .onnx_cpu import open_session
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 DEVICES = ("auto", "cpu", "cuda")
+
+
+class Graph(Protocol):
+    """A network's pass on some device."""
+
+    # How many hops of speech are worth taking in one pass.
+    batch_hops: int
+
+    def __call__(self, *inputs: Any) -> Sequence[Any]:
+        """Inputs are arrays, or state. The first output is an array; the rest stay on the device."""
+
+    def join(self, states: Sequence[Any]) -> Any:
+        """States as one, along their first axis."""
 
 
 def resolve_device(device: str) -> str:
@@ -27,22 +45,35 @@ def resolve_device(device: str) -> str:
     return "cuda"
 
 
-def open_step(bundle: Bundle, network: str, device: str) -> Network:
-    """The bundle's `encoder` or `gnn` on a resolved device."""
-    if device != "cpu":
-        from .torch_cuda import torch_step
+def open_graph(
+    model: bytes,
+    device: str = "cpu",
+    network: "Module | None" = None,
+    weights: Mapping[str, Array] | None = None,
+) -> Graph:
+    """An exported network. Any torch device but "cpu" runs `network`, by default with the file's weights."""
+    if device == "cpu":
+        from .onnx_cpu import OnnxGraph
 
-        return torch_step(bundle, network, device)
+        return OnnxGraph(model)
+    from .onnx_weights import read_weights
+    from .torch_cuda import TorchGraph
+
+    assert network
+    return TorchGraph(network, weights or read_weights(model), device)
+
+
+def bundle_graph(bundle: Bundle, name: str, *arguments: Any) -> Graph:
+    """`open_graph` for the bundle's `encoder` or `gnn`."""
     try:
-        return onnx_step(bundle.files[f"{network}.onnx"])
-    # ONNX Runtime's errors share no base class.
+        return open_graph(bundle.files[f"{name}.onnx"], *arguments)
     except Exception as error:
-        raise damaged(bundle.manifest.name, f"cannot load {network}.onnx") from error
+        if is_models_fault(error):
+            raise damaged(bundle.manifest.name, f"cannot load {name}.onnx") from error
+        raise
 
 
-def onnx_step(model: bytes) -> Network:
-    """An exported `step` that has no stream axis."""
-    session = open_session(model)
-    inputs = [node.name for node in session.get_inputs()]
-    outputs = [node.name for node in session.get_outputs()]
-    return lambda calls: [session.run(outputs, dict(zip(inputs, call, strict=True))) for call in calls]
+def is_models_fault(error: Exception) -> bool:
+    """Whether loading or running a model failed through its files, and not a full disk or the GPU."""
+    # ONNX Runtime's errors share no base class.
+    return isinstance(error, ValueError | LookupError | TypeError) or "onnxruntime" in type(error).__module__

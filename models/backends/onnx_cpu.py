@@ -1,14 +1,33 @@
-"""ONNX Runtime on one thread."""
+"""A network in ONNX Runtime, on the calling thread."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import onnxruntime
 
+from ...core.arrays import Array
 
-def open_session(model: bytes) -> onnxruntime.InferenceSession:
-    """A session that runs on the calling thread."""
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    # Input lengths vary, and a memory plan would be kept for each.
-    options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+class OnnxGraph:
+    """A `Graph` on the CPU."""
+
+    # More at once gains nothing, as the activations then leave the cache.
+    batch_hops = 32
+
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        # Input lengths vary, and a memory plan would be kept for each.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._outputs = [node.name for node in self._session.get_outputs()]
+
+    def __call__(self, *inputs: Array) -> Sequence[Array]:
+        """The network's outputs."""
+        return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+
+    def join(self, states: Sequence[Array]) -> Array:
+        """States as one, along their first axis."""
+        return states[0] if len(states) == 1 else np.concatenate(states)

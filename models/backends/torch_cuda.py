@@ -1,40 +1,48 @@
-"""A bundle's networks in torch, for CUDA."""
+"""A network in torch, for CUDA."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
-from ..bundle.format import Bundle, damaged
-from ..bundle.settings import model_settings
-from ..encoder.network import Encoder
-from ..fusion.gnn import EmotionNetwork
-from ..fusion.model import summary_layout
-from .calls import Network, Values
+from ...core.arrays import Array
+from ...core.errors import DeviceError
 
 
-def load_network(bundle: Bundle, name: str) -> Encoder | EmotionNetwork:
-    """The bundle's `encoder` or `gnn`, with exactly the weights that it stores."""
-    settings, manifest = model_settings(bundle), bundle.manifest
-    network: Encoder | EmotionNetwork
-    if name == "encoder" and settings.encoder:
-        network = Encoder(settings.encoder)
-    elif name == "gnn" and settings.network:
-        layout = summary_layout(settings, bundle.arrays("features.safetensors"))
-        network = EmotionNetwork(settings.network, layout, len(manifest.labels), len(manifest.targets))
-    else:
-        raise damaged(manifest.name, f"it has no {name}")
+class TorchGraph:
+    """A `Graph` on a torch device. Raises ValueError unless `weights` are exactly the network's."""
+
+    # About a gigabyte of activations in the largest shipped encoder.
+    batch_hops = 1024
+
+    def __init__(self, network: torch.nn.Module, weights: Mapping[str, Array], device: str) -> None:
+        state = network.state_dict()
+        if any(name not in weights or weights[name].shape != tensor.shape for name, tensor in state.items()):
+            raise ValueError("its weights do not fit its networks")
+        network.load_state_dict({name: torch.tensor(weights[name]) for name in state})
+        self._device = device
+        with _reported():
+            self._network = network.to(device).eval()
+
+    def __call__(self, *inputs: Any) -> Sequence[Any]:
+        """The network's outputs. Fetching the first is the call's only wait for the device."""
+        # cuDNN would round to TF32, differently for each size of batch.
+        with _reported(), torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            outputs = self._network(*(torch.as_tensor(x).to(self._device, non_blocking=True) for x in inputs))
+            first, *state = (outputs,) if isinstance(outputs, torch.Tensor) else outputs
+            return first.cpu().numpy(), *state
+
+    def join(self, states: Sequence[Any]) -> torch.Tensor:
+        """States as one, along their first axis."""
+        with _reported():
+            return torch.cat([torch.as_tensor(state).to(self._device, non_blocking=True) for state in states])
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
     try:
-        network.load_state_dict({k: torch.tensor(v) for k, v in bundle.arrays(f"{name}.safetensors").items()})
+        yield
     except RuntimeError as error:
-        raise damaged(manifest.name, f"the weights do not fit its {name}") from error
-    return network.eval()
-
-
-def torch_step(bundle: Bundle, name: str, device: str) -> Network:
-    """The network's `step` on a torch device. Its two results come back as arrays, and its state stays."""
-    network = load_network(bundle, name).to(device)
-
-    @torch.inference_mode()
-    def run(calls: list[Values]) -> list[Values]:
-        outputs = network.step_many([[torch.as_tensor(x, device=device) for x in call] for call in calls])
-        return [(first.cpu().numpy(), second.cpu().numpy(), *state) for first, second, *state in outputs]
-
-    return run
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise DeviceError(f"CUDA failed ({cause}): free the GPU, or use --device cpu") from error

@@ -1,6 +1,6 @@
 """The forest and the GNN of a bundle, and the blend of the two that is its verdict."""
 
-from itertools import islice
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from ...core.arrays import Array
 from ...core.graph_stream import GRAPH_FEATURES
 from ...core.summary import DESCRIPTORS, Summariser, layout
 from ..backends.calls import Steps, Values, call
-from ..backends.devices import open_step
+from ..backends.devices import bundle_graph
 from ..bundle.format import Bundle, damaged
 from ..bundle.settings import ModelSettings, model_settings
-from ..encoder.streaming import SpeechEncoder
+from ..encoder.load import load_encoder
 from ..forest import Forest
 from ..interface import Hops, Prediction, SpeakerHistory, Verdict, concluding_hops, mean_prediction
 from .inputs import MOTIF_WIDTH, Scaler, SpeakerContext, forest_columns
@@ -42,18 +42,19 @@ class FusionModel:
     """Weights without state, shared by every stream. A bundle may lack the forest or the GNN."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
-        self.device, self.settings = device, model_settings(bundle)
+        self.settings = model_settings(bundle)
+        # Only the encoder gains from a GPU.
+        self.device = device if self.settings.encoder else "cpu"
         self.uncertain_below = self.settings.uncertain_below
         self.arrays = arrays = bundle.arrays("features.safetensors")
         _check_arrays(bundle, self.settings, arrays)
         self.scaler, self.layout = Scaler(arrays), summary_layout(self.settings, arrays)
-        shape = self.settings.encoder
-        self.encoder = SpeechEncoder(shape, open_step(bundle, "encoder", device)) if shape else None
+        self.encoder = load_encoder(bundle, device)
         self._forest = (
             Forest(bundle.arrays("forest.safetensors")) if "forest.safetensors" in bundle.files else None
         )
         self._forest_columns = forest_columns(self.layout, self.scaler.width)
-        self._gnn = open_step(bundle, "gnn", device) if self.settings.network else None
+        self._gnn = bundle_graph(bundle, "gnn") if self.settings.network else None
 
     def new_speaker(self, *, learns: bool) -> OffsetAdaptation:
         """The state of a stranger."""
@@ -74,7 +75,7 @@ class FusionModel:
             own["forest"] = self._forest.predict(rows[:, self._forest_columns])
             blended += forest_weight * forest_scores(own["forest"])
         if self._gnn:
-            all_scores, all_dimensions, states = zip(*self._gnn(calls), strict=True)
+            all_scores, all_dimensions, states = zip(*starmap(self._gnn, calls), strict=True)
             scores, dimensions = np.concatenate(all_scores), np.concatenate(all_dimensions)
             if len(bias):
                 own["gnn"] = softmax(scores * gnn_weight + bias)

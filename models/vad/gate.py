@@ -10,7 +10,7 @@ from ...core.arrays import Array
 from ...core.conditioning import levelled_chunks
 from ...core.errors import TonegraphError
 from ..backends.calls import Network, Steps, call
-from ..backends.devices import onnx_step
+from ..backends.devices import open_graph
 
 
 @functools.cache
@@ -19,7 +19,8 @@ def _network() -> Network:
     package = importlib.util.find_spec("silero_vad")
     if package is None or package.origin is None:
         raise TonegraphError("the speech gate is missing: run `pip install silero-vad`")
-    return onnx_step((Path(package.origin).parent / "data" / "silero_vad_16k_sequence.onnx").read_bytes())
+    graph = open_graph((Path(package.origin).parent / "data" / "silero_vad_16k_sequence.onnx").read_bytes())
+    return lambda calls: [graph(*inputs) for inputs in calls]
 
 
 class SpeechGate:

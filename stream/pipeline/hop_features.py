@@ -9,7 +9,8 @@ from ...core.arrays import Array
 from ...core.graph_stream import GraphStream
 from ...core.mel import CONTEXT
 from ...models.backends.calls import Steps, together
-from ...models.encoder.streaming import EncoderVoices, SpeechEncoder
+from ...models.encoder.streaming import SpeechEncoder
+from ...models.encoder.voices import SpeakerModel
 from ...models.interface import Hops
 
 
@@ -42,7 +43,7 @@ class HopFeatures(NamedTuple):
 class FeatureExtractor:
     """The state of one run."""
 
-    def __init__(self, encoder: SpeechEncoder | None, speaker_model: EncoderVoices | None = None) -> None:
+    def __init__(self, encoder: SpeechEncoder | None, speaker_model: SpeakerModel | None = None) -> None:
         self._acoustics = AcousticStream()
         self._encoder = encoder.stream() if encoder else None
         self._voices = speaker_model.stream() if speaker_model else None

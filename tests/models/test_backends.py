@@ -5,14 +5,17 @@ import numpy as np
 import pytest
 import torch
 
-from tonegraph.models.backends.torch_cuda import load_network
-from tonegraph.models.bundle.format import Bundle
-from tonegraph.models.encoder.network import Encoder, hop_moments
+from tonegraph.models.backends.calls import run, together
+from tonegraph.models.backends.devices import open_graph
+from tonegraph.models.encoder.inputs import causal_windows, overlapped
+from tonegraph.models.encoder.network import Encoder
 from tonegraph.models.encoder.shape import EncoderShape
+from tonegraph.models.encoder.streaming import SpeechEncoder
 from tonegraph.models.fusion.model import FusionModel
 from tonegraph.stream import Monitor, TonegraphError
 from tonegraph.stream.replay.decoder import read_audio
 from tonegraph.train.data.corpus import read_corpus
+from tonegraph.train.fit.export_encoder import export_encoder
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -63,40 +66,36 @@ def test_the_cpu_path_never_imports_torch(demo_clip):
     ]
 
 
-@torch.no_grad()
-def test_the_encoder_streams_as_it_trains():
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_runs_in_company_and_in_pieces_are_encoded_as_each_alone_and_whole(device):
     torch.manual_seed(0)
-    encoder, mel = Encoder(EncoderShape(width=64)), torch.randn(14 * 20, 80)
-    state, moments = [torch.zeros(shape) for shape in encoder.shape.state_shapes], []
-    for first, last in ((0, 1), (1, 12), (12, 14)):
-        output, _, *state = encoder.step(mel[20 * first : 20 * last], torch.arange(first, last), *state)
-        moments.append(output)
-    whole = hop_moments(encoder(mel[None], torch.arange(14)[None]))[0]
-    torch.testing.assert_close(torch.cat(moments), whole, atol=1e-4, rtol=1e-4)
+    shape = EncoderShape(width=64, past_hops=3, projection=8)
+    graph = open_graph(export_encoder(Encoder(shape)), device, Encoder(shape))
+    encoder, random = SpeechEncoder(shape, graph), np.random.default_rng(0)
+    runs = [random.standard_normal((hops, 20, 80), np.float32) for hops in (9, 1, 40, 14)]
+
+    def in_pieces(mel, cuts):
+        stream, rows = encoder.stream(), []
+        for part in np.split(mel, cuts):
+            rows.append((yield from stream.push(part)))
+        return np.concatenate(rows)
+
+    found = run(together(map(in_pieces, runs, ([1, 2, 3, 4, 5], [], [2, 38], [5, 7]))))
+    for mel, moments in zip(runs, found, strict=True):
+        alone = graph(
+            overlapped(mel),
+            np.arange(len(mel)),
+            causal_windows([0], [len(mel)], 3),
+            *(np.zeros((0, *size), np.float32) for size in shape.memory_shapes),
+        )
+        assert moments == pytest.approx(alone[0], abs=1e-4)
 
 
-@torch.no_grad()
-def test_every_vertex_the_motif_and_the_trust_inform_the_gnn():
-    network = load_network(Bundle.load(), "gnn")
-    rows, state = torch.zeros(5, network.summary_width + 47), torch.zeros(5, 1, network.shape.width)
-    for span in (*network.spans, slice(-47, -3), slice(-2, -1)):
-        changed = rows.clone()
-        changed[:, span] = 1
-        assert (network.step(changed, state)[0] - network.step(rows, state)[0]).abs().max() > 1e-3
+def test_a_cuda_error_is_reported_as_one(monitor, monkeypatch):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.\nMore advice")
 
-
-@pytest.mark.parametrize("name", ["encoder", "gnn"])
-@torch.no_grad()
-def test_a_batch_of_streams_equals_each_alone(name):
-    torch.manual_seed(0)
-    network, calls = load_network(Bundle.load(), name), []
-    for first, hops in ((0, 3), (12, 1), (4, 13)):
-        if name == "encoder":
-            state = [torch.randn(shape) for shape in network.shape.state_shapes]
-            calls.append([torch.randn(20 * hops, 80), torch.arange(first, first + hops), *state])
-        else:
-            calls.append(
-                [torch.randn(hops, network.summary_width + 47), torch.randn(5, 1, network.shape.width)]
-            )
-    alone = [network.step(*call) for call in calls]
-    torch.testing.assert_close(network.step_many(calls), alone, atol=1e-3, rtol=1e-3)
+    monkeypatch.setattr(Encoder, "forward", fail)
+    monkeypatch.setattr("tonegraph.models.runtime.resolve_device", lambda device: "cpu:0")
+    with pytest.raises(TonegraphError, match=r"^CUDA failed \(CUDA out of memory.\)"):
+        Monitor(monitor.bundle, device="cuda")

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 
 from ...core.errors import TonegraphError
-from ...models.backends.devices import onnx_step
+from ...models.backends.devices import open_graph
 from ...models.bundle.settings import ModelSettings, NetworkShape
 from ...models.encoder.shape import EncoderShape
-from ...models.encoder.streaming import SpeechEncoder
+from ...models.encoder.streaming import SpeechEncoder, Version1Encoder
 from ..fit.export_onnx import encoder_files
 from ..fit.whisper_weights import pretrained_encoder
 from ..fusion.fit import FitConfig
@@ -75,7 +75,7 @@ def _files(name: str) -> dict[str, bytes]:
 
 @functools.lru_cache(1)
 def _encoder(name: str) -> SpeechEncoder:
-    return SpeechEncoder(ENCODERS[name], onnx_step(_files(name)["encoder.onnx"]))
+    return Version1Encoder(ENCODERS[name], open_graph(_files(name)["encoder.onnx"]))
 
 
 RECIPE = Fusion

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ...core.acoustics import AcousticStream
-from ...models.backends.devices import onnx_step
+from ...models.backends.devices import open_graph
 from ...models.bundle.format import Bundle, Manifest
 from ...models.bundle.settings import ModelSettings, NetworkShape
 from ...models.encoder.network import Encoder
 from ...models.encoder.shape import EncoderShape
-from ...models.encoder.streaming import SpeechEncoder
+from ...models.encoder.streaming import Version1Encoder
 from ...stream.pipeline.segmentation import find_speech
 from ..data.augment import RecordingConditions
 from ..data.cache import load_arrays, save_arrays
@@ -55,7 +55,7 @@ def gather_lessons(
     run: Run,
 ) -> tuple[list[TrainingExample], list[TrainingExample]]:
     """Training and validation lessons, heard through the 8-bit encoder. Each view is kept in `folder`."""
-    encoder = SpeechEncoder(EncoderShape(), onnx_step(files["encoder.onnx"]))
+    encoder = Version1Encoder(EncoderShape(), open_graph(files["encoder.onnx"]))
     sides: tuple[list[TrainingExample], list[TrainingExample]] = [], []
     for view in run.track(range(VIEWS), "Hearing the recordings", VIEWS):
         path = folder / f"view-{view}.safetensors"
