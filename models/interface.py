@@ -93,6 +93,8 @@ class Model(Protocol):
     device: str
     # A label less probable than this is shown as `uncertain`.
     uncertain_below: float
+    # Whether it learned from runs whose pre-roll took the level of the speech after it.
+    levels_pre_roll: bool
 
     @property
     def encoder(self) -> "SpeechEncoder | None":

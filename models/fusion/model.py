@@ -41,6 +41,8 @@ def forest_scores(probabilities: Array) -> Array:
 class FusionModel:
     """Weights without state, shared by every stream. A bundle may lack the forest or the GNN."""
 
+    levels_pre_roll = True
+
     def __init__(self, bundle: Bundle, device: str) -> None:
         self.settings = model_settings(bundle)
         # Only the encoder gains from a GPU.

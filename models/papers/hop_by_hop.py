@@ -13,6 +13,7 @@ class PaperModel:
     device = "cpu"
     encoder = None
     uncertain_below = 0.0
+    levels_pre_roll = True
 
     def new_speaker(self, *, learns: bool) -> Adaptation:
         """The state of a stranger."""

@@ -49,7 +49,7 @@ class ChannelPipeline:
             extractor = self._extractor or FeatureExtractor(self._model.encoder, self._speaker_model)
             self._extractor = extractor if piece.end is None else None
             if piece.hops:
-                extractions.append(extractor.push(hops, piece.lead))
+                extractions.append(extractor.push(hops, piece.lead if self._model.levels_pre_roll else 0))
         features = iter((yield from together(extractions)))
         estimates: Estimates = []
         for piece, _ in speech:

@@ -61,6 +61,8 @@ class GraphModel(GraphClassifiers, PaperModel):
     The motif's is given beside it, and means something only while the speaker's emotion stays the same.
     """
 
+    levels_pre_roll = False
+
     def new_speaker(self, *, learns: bool) -> "_RecentRows":
         """The state of a stranger."""
         return _RecentRows()

@@ -33,14 +33,14 @@ class Graph(GraphRecipe[GraphSettings]):
 
     def feature_settings(self) -> Mapping[str, Any]:
         """No setting changes the features."""
-        return {"version": FEATURE_VERSION, "contours": FEATURES_VERSION, "pre_roll": True}
+        return {"version": FEATURE_VERSION, "contours": FEATURES_VERSION, "context": True}
 
     def extract(self, clip: Clip, device: str) -> Features:
         """The features of the clip's speech, joined; of all of it where the gate finds none."""
         samples = clip.audio()
         runs = find_speech(samples)
         hops = np.concatenate([speech.hops for speech in runs]) if runs else cut_hops(samples)
-        features = run(FeatureExtractor(None).push(hops, runs[0].piece.lead if runs else 0))
+        features = run(FeatureExtractor(None).push(hops))
         return {"rows": graph_row(features.with_graphs(GraphStream()).graphs)[None]}
 
 
