@@ -1,4 +1,4 @@
-"""What a format provides, and the lossless one."""
+"""What a format provides, and the lossless ones."""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +25,22 @@ class JsonLines(Formatter):
 
     def push(self, events: Sequence[Event]) -> bytes:
         return b"".join([encode(event) + b"\n" for event in events])
+
+
+class JsonArray(Formatter):
+    """Every event, in one array. Each has its own line, so that what a crash leaves can still be read."""
+
+    def __init__(self) -> None:
+        self._started = False
+
+    def push(self, events: Sequence[Event]) -> bytes:
+        if not events:
+            return b""
+        before, self._started = b",\n" if self._started else b"[\n", True
+        return before + b",\n".join(map(encode, events))
+
+    def flush(self) -> bytes:
+        return b"\n]\n" if self._started else b"[]\n"
 
 
 def one_line(text: str) -> str:

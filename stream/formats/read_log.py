@@ -3,19 +3,22 @@
 import io
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
 import msgspec
 
 from ...core.errors import TonegraphError
 from ...core.timing import MAX_CHANNELS
-from ..events import VERSION, Estimate, Event, Status
+from ..events import VERSION, Alert, Estimate, Event, Mark, Status
 
 MAX_EVENT_BYTES = 1 << 20
 MAX_TIME_S = 1e9
 MAX_DAMAGED_LINES = 100
+# An array is read whole. This is about three days of speech.
+MAX_ARRAY_CHARACTERS = 1 << 30
+_LOG_START = re.compile(r"\s*(\[\s*)?\{")
 
 
 class _Envelope(msgspec.Struct):
@@ -51,19 +54,19 @@ def decode_event(data: bytes | str) -> Event | None:
 
 def event_time(event: Event) -> float | None:
     """How far into its recording the event was made. A motif has no time."""
-    if isinstance(event, Status):
+    if isinstance(event, Status | Mark):
         return event.time
-    return event.end if isinstance(event, Estimate) else None
+    return event.end if isinstance(event, Estimate | Alert) else None
 
 
 def is_log(name: str, head: bytes) -> bool:
     """Whether a file with this name and these first bytes is a log rather than a recording."""
     text = head[:256].decode(json.detect_encoding(head), "replace")
-    return text.lstrip().startswith("{") or name.lower().endswith(".jsonl")
+    return bool(_LOG_START.match(text)) or name.lower().endswith(".jsonl")
 
 
 def read_log(path: str | os.PathLike[str]) -> Iterator[Event]:
-    """The events of a JSON Lines log, as they are read.
+    """The events of a log, in JSON Lines or as a JSON array.
 
     A last line cut off by a crash is left out. Other damaged lines are passed over, and reported by a
     `TonegraphError` after the last good event.
@@ -78,14 +81,30 @@ def read_log(path: str | os.PathLike[str]) -> Iterator[Event]:
 def parse_log(file: io.BufferedReader, name: str) -> Iterator[Event]:
     """`read_log` for a file that is already open. The file is closed afterwards."""
     # Windows PowerShell saves redirected output as UTF-16.
-    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace") as text:
-        yield from _parse_lines(text, name)
+    encoding = json.detect_encoding(head := file.peek(256)[:256])
+    with io.TextIOWrapper(file, encoding, errors="replace") as text:
+        if re.match(r"\s*\[\s*[{\]]", head.decode(encoding, "replace")):
+            yield from _parse_lines(_array_lines(text.read(MAX_ARRAY_CHARACTERS + 1), name), name)
+        else:
+            yield from _parse_lines(iter(lambda: text.readline(MAX_EVENT_BYTES + 1), ""), name)
 
 
-def _parse_lines(text: IO[str], name: str) -> Iterator[Event]:
+def _array_lines(text: str, name: str) -> Iterable[str]:
+    """An array's elements, numbered as our own lines are: from 2."""
+    if len(text) > MAX_ARRAY_CHARACTERS:
+        raise TonegraphError(f"{name} is an array larger than 1 GB: write so long a log as .jsonl")
+    try:
+        elements = msgspec.json.decode(text, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        # Cut off or damaged. As we write it, each line still holds an event.
+        return (re.sub(r"^[\[\]]|,$", "", line) for line in io.StringIO(text))
+    return ["", *(f"{bytes(element).decode()}\n" for element in elements)]
+
+
+def _parse_lines(lines: Iterable[str], name: str) -> Iterator[Event]:
     found = False
     damaged: list[str] = []
-    for number, line in enumerate(iter(lambda: text.readline(MAX_EVENT_BYTES + 1), ""), 1):
+    for number, line in enumerate(lines, 1):
         # Logs joined end to end keep their byte order marks.
         content = line.lstrip("\ufeff")
         if not content or content.isspace():
@@ -118,10 +137,12 @@ def _check_version(version: int) -> None:
 def _in_range(event: Event) -> bool:
     if isinstance(event, Status):
         return all(0 <= time <= MAX_TIME_S for time in (event.time, event.dropped_s, event.duration_s or 0))
+    if isinstance(event, Mark):
+        return 0 <= event.time <= MAX_TIME_S
     if isinstance(event, Estimate):
         shares = (event.confidence or 0, *event.probabilities.values())
-        timely = 0 <= event.start <= event.end <= MAX_TIME_S
-        return (
-            timely and min(shares) >= 0 and max(shares) <= 1.001 and 0 <= (event.channel or 0) <= MAX_CHANNELS
-        )
+        if min(shares) < 0 or max(shares) > 1.001 or not 0 <= event.utterance < 1 << 63:
+            return False
+    if isinstance(event, Estimate | Alert):
+        return 0 <= event.start <= event.end <= MAX_TIME_S and 0 <= (event.channel or 0) <= MAX_CHANNELS
     return True

@@ -1,6 +1,7 @@
 """Text that people typed, on its way in and out."""
 
 import json
+import re
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +10,9 @@ from ...core.errors import TonegraphError
 from .base import one_line
 
 MAX_BYTES = 256 << 20
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# Where a cell may start: Excel splits a CSV at semicolons wherever the decimal mark is a comma.
+_FORMULA = re.compile(r'(^|;"*(?=\S[\w("]))(?=\s*[=+@＝＋－＠-])')
+_ESCAPED_FORMULA = re.compile(r"""(^|;"*)'(?=\s*[=+@＝＋－＠-])""")
 
 
 def read_text(path: Path) -> str:
@@ -37,10 +40,9 @@ def tidy(text: str) -> str:
 @lru_cache(maxsize=256)
 def as_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    text = one_line(text)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return _FORMULA.sub(r"\1'", one_line(text))
 
 
 def from_cell(cell: str) -> str:
     """The text that `as_text` was given."""
-    return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA_STARTS) else cell
+    return _ESCAPED_FORMULA.sub(r"\1", cell) if "'" in cell else cell

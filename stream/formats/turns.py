@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..events import Event, Status, Utterance
 from .base import Formatter, one_line
+from .rows import has_estimate
 
 
 class Turn(NamedTuple):
@@ -18,6 +19,7 @@ class Turn(NamedTuple):
     emotion: str
     confidence: float | None
     channel: int
+    text: str
 
 
 @dataclass
@@ -57,8 +59,9 @@ class TurnFormatter(Formatter):
             end_ms = round(1000 * (event.time if isinstance(event, Status) else event.end))
             recording.end_ms = max(recording.end_ms, end_ms)
             if isinstance(event, Utterance) and (start_ms := round(1000 * event.start)) < end_ms:
-                emotion = one_line(event.emotion or "speech")
-                turn = Turn(start_ms, end_ms, emotion, event.confidence, event.channel or 1)
+                emotion = one_line(event.emotion or ("speech" if has_estimate(event) else "no speech"))
+                text = one_line(event.text or "").strip()
+                turn = Turn(start_ms, end_ms, emotion, event.confidence, event.channel or 1, text)
                 recording.turns.setdefault(event.speaker, []).append(turn)
                 if event.speaker_name:
                     recording.names[event.speaker] = event.speaker_name

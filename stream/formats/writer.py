@@ -7,48 +7,66 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 from ..events import Event
-from .base import Formatter, JsonLines
-from .csv_rows import Table
+from .base import Formatter, JsonArray, JsonLines
+from .csv_rows import Csv
 from .rttm import Rttm
+from .subtitles import Srt, WebVtt
+from .table import new_rows
 from .textgrid import TextGrid
-from .webvtt import WebVtt
 
-EXTENSIONS = {"jsonl": ".jsonl", "csv": ".csv", "textgrid": ".TextGrid", "vtt": ".vtt", "rttm": ".rttm"}
+EXTENSIONS = {
+    "jsonl": ".jsonl", "json": ".json", "csv": ".csv", "parquet": ".parquet", "textgrid": ".TextGrid",
+    "vtt": ".vtt", "srt": ".srt", "rttm": ".rttm",
+}  # fmt: skip
 # These hold one timeline.
-SINGLE_RECORDING = {"textgrid", "vtt"}
-_ALIASES = {"json": "jsonl", "ndjson": "jsonl", "webvtt": "vtt"}
+SINGLE_RECORDING = {"textgrid", "vtt", "srt"}
+TABLES = {"csv", "parquet"}
+_ALIASES = {"ndjson": "jsonl", "webvtt": "vtt"}
 
 
 def format_named(name: str) -> str:
     """The key of `EXTENSIONS` that a name or an extension means, in any letter case."""
-    key = name.strip().lstrip(".").lower()
-    key = _ALIASES.get(key, key)
+    key = _key(name)
     if key not in EXTENSIONS:
         raise TonegraphError(f"{name!r} is not an output format: choose from {', '.join(EXTENSIONS)}")
+    if key == "parquet":
+        require_extra("parquet", "writing Parquet")
     return key
 
 
 def format_of(path: Path, format: str | None = None) -> str:
     """`format` if there is one, and otherwise what the extension says."""
-    if format is not None:
-        return format_named(format)
-    try:
-        return format_named(path.suffix)
-    except TonegraphError:
+    if format is None and _key(path.suffix) not in EXTENSIONS:
         choices = ", ".join(EXTENSIONS.values())
-        raise TonegraphError(
-            f"{path} names no format: end it in one of {choices}, or pass --format"
-        ) from None
+        raise TonegraphError(f"{path} names no format: end it in one of {choices}, or pass --format")
+    return format_named(path.suffix if format is None else format)
+
+
+def _key(name: str) -> str:
+    key = name.strip().lstrip(".").lower()
+    return _ALIASES.get(key, key)
 
 
 def new_formatter(format: str, rows: str = "utterance") -> Formatter:
-    """A fresh formatter for a key of `EXTENSIONS`."""
-    if rows not in ("utterance", "update"):
-        raise TonegraphError(f"rows is {rows!r}: choose 'utterance' or 'update'")
+    """A fresh formatter for a key of `EXTENSIONS`. Only `TABLES` have rows."""
+    builder = new_rows(rows)
     if format == "csv":
-        return Table(rows)
-    return {"jsonl": JsonLines, "textgrid": TextGrid, "vtt": WebVtt, "rttm": Rttm}[format]()
+        return Csv(builder)
+    if format == "parquet":
+        from .parquet import Parquet
+
+        return Parquet(builder)
+    others = {
+        "jsonl": JsonLines,
+        "json": JsonArray,
+        "textgrid": TextGrid,
+        "vtt": WebVtt,
+        "srt": Srt,
+        "rttm": Rttm,
+    }
+    return others[format]()
 
 
 def check_output(path: Path, overwrite: bool) -> None:
@@ -95,7 +113,7 @@ class Writer:
         self.close()
 
     def write(self, events: Sequence[Event]) -> None:
-        """Add events. JSON Lines and CSV reach the file before this returns."""
+        """Add events. Logs, and a CSV of utterances or updates, reach the file before this returns."""
         if data := self._formatter.push(events):
             with writing(self.path):
                 self._file.write(data)
@@ -113,8 +131,8 @@ def open_writer(
 ) -> Writer:
     """Open `path` for events, in the format that its extension or `format` names.
 
-    `rows` says whether a CSV row is an "utterance" or an "update". Raises `TonegraphError` if the file exists
-    and `overwrite` is not set, or if it cannot be written.
+    A table's row is an "utterance", an "update", a "speaker" or a "recording", as `rows` says. Raises
+    `TonegraphError` if the file exists and `overwrite` is not set, or if it cannot be written.
     """
     path = Path(path)
     return Writer(path, new_formatter(format_of(path, format), rows), overwrite)

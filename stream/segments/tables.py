@@ -80,9 +80,8 @@ def _span(table: Table, row: Row) -> tuple[float, float]:
 def _is_whispers(table: Table, spans: list[tuple[float, float]]) -> bool:
     """Whisper's tables are in whole milliseconds, and do not say so. No turn lasts 1,000 seconds."""
     return (
-        [name.lower() for name in table.headings.values() if name.lower() != "speaker"]
-        == ["start", "end", "text"]
-        and all(row.cells.get(name, "").isdecimal() for row in table.rows for name in ("start", "end"))
+        {"start", "end", "text"} <= {heading.lower() for heading in table.headings.values()}
+        and not any(time % 1 for span in spans for time in span)
         and any(end - start >= 1000 for start, end in spans)
     )
 

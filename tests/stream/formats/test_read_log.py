@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.events import Utterance, encode
-from tonegraph.stream.formats.read_log import MAX_EVENT_BYTES, decode_event, is_log, read_log
-from tonegraph.stream.formats.writer import EXTENSIONS, new_formatter
+from tonegraph.stream.events import Alert, Mark, Utterance, encode
+from tonegraph.stream.formats.read_log import MAX_EVENT_BYTES, decode_event, event_time, is_log, read_log
+from tonegraph.stream.formats.table import ROWS, to_table
+from tonegraph.stream.formats.writer import EXTENSIONS, new_formatter, open_writer
 from tonegraph.stream.replay.log_playback import within
 
 
@@ -56,6 +57,27 @@ def test_a_crash_at_any_byte_keeps_every_whole_line(tmp_path, log_path, events):
     for size in range(data.index(b"\n") + 1, len(data), 29):
         whole_lines = data[: size + 1].count(b"\n")
         assert read(tmp_path, data[:size]) == (events[:whole_lines], None)
+
+
+def test_a_json_array_reads_back_whole_reformatted_or_cut_off(tmp_path, events):
+    with open_writer(tmp_path / "a.json") as writer:
+        for event in events:
+            writer.write([event])
+    data = (tmp_path / "a.json").read_bytes()
+    assert is_log("a.json", data) and not is_log("a.pls", b"[playlist]")
+    for indent in (None, 2):
+        assert read(tmp_path, json.dumps(json.loads(data), indent=indent).encode("utf-16")) == (events, None)
+    for size in [*range(data.index(b",\n"), len(data), 97), len(data)]:
+        assert read(tmp_path, data[:size]) == (events[: data[: size + 2].count(b"\n") - 1], None)
+
+
+def test_alerts_and_marks_have_a_time_that_is_checked():
+    header = {"session": "a", "seq": 0, "source": "a.wav"}
+    alert = Alert(**header, rule="angry", state="raised", speaker="S1", start=1.0, end=4.0)
+    for event in (alert, Mark(**header, time=4.0)):
+        assert event_time(decode_event(encode(event))) == 4
+        with pytest.raises(TonegraphError, match="out of range"):
+            decode_event(encode(event).replace(b"4.0", b"-4.0"))
 
 
 def test_a_damaged_line_is_named_and_the_rest_is_kept(tmp_path, log_path, events):
@@ -118,7 +140,9 @@ def test_whatever_is_accepted_can_be_written(log_path, data, value):
         if event := decode_event(json.dumps(fields).encode()):
             assert decode_event(encode(event)) == event
             for formatter in map(new_formatter, EXTENSIONS):
-                (formatter.push([event]) + formatter.flush()).decode()
+                assert isinstance(formatter.push([event]) + formatter.flush(), bytes)
+            for rows in ROWS:
+                assert len({len(column) for column in to_table([event], rows).values()}) == 1
 
 
 def test_a_stretch_keeps_its_frame_and_shows_no_loss(events):

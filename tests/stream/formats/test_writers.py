@@ -11,9 +11,10 @@ from praatio import textgrid
 from pyannote.database.util import load_rttm
 
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.events import Status, Utterance
+from tonegraph.stream.events import Alert, Mark, Status, Utterance
 from tonegraph.stream.formats.read_log import read_log
 from tonegraph.stream.formats.writer import EXTENSIONS, open_writer
+from tonegraph.stream.segments.read import read_segments
 
 AWKWARD = '=cmd|"x" <b>&-->\n[é]'
 
@@ -66,6 +67,12 @@ def test_csv_text_is_never_a_formula(tmp_path, events, text):
     assert row[row["source"]] == "-0.5"
 
 
+def test_csv_text_is_no_formula_where_semicolons_separate(tmp_path, events):
+    row = rows(write(tmp_path / "a.csv", changed(events, text='so;=cmd|x;"@A1 ;-) well; - no')))[0]
+    assert row["text"] == """so;'=cmd|x;"'@A1 ;-) well; - no"""
+    assert read_segments(tmp_path / "a.csv")[0].text == 'so;=cmd|x;"@A1 ;-) well; - no'
+
+
 def test_csv_keeps_a_target_that_is_named_like_a_column(tmp_path, events):
     row = rows(write(tmp_path / "a.csv", changed(events, dimensions={"confidence": -0.5})))[0]
     assert (row["confidence"], row["dimension_confidence"]) == ("0.8", "-0.5")
@@ -104,6 +111,30 @@ def test_webvtt_is_in_order_of_start(tmp_path, events):
         ("00:00:06.200", "00:00:06.780", "Zoë", "Zoë: sad (70%)"),
         ("01:02:03.004", "01:02:04.000", "Zoë", "Zoë: speech"),
     ]
+
+
+def test_srt_shows_text_as_text(tmp_path, events):
+    cues = webvtt.from_srt(write(tmp_path / "a.srt", changed(events, text="<i>so</i> 0:0:1,0 --> 0:0:2,0")))
+    assert [cue.start for cue in cues] == ["00:00:00.420", "00:00:02.050", "00:00:06.200"]
+    assert cues[0].text.replace("\u2060", "") == "Zoë: angry (80%)\n<i>so</i> 0:0:1,0 --> 0:0:2,0"
+
+
+def test_textgrid_keeps_overlapping_and_empty_segments_and_their_text(tmp_path, events):
+    inside = replace(events[4], start=0.5, end=0.6, emotion=None, probabilities={}, dimensions={})
+    assert tiers(write(tmp_path / "a.TextGrid", [replace(events[4], text="Hi"), inside])) == {
+        "Zoë": [(0.42, 1.0, "angry")],
+        "text@Zoë": [(0.42, 1.0, "Hi")],
+        "overlap@Zoë": [(0.5, 0.6, "no speech")],
+    }
+
+
+@pytest.mark.parametrize("format", sorted(EXTENSIONS.keys() - {"json", "jsonl"}))
+def test_alerts_and_marks_change_no_utterances_file(tmp_path, events, format):
+    header = {"session": events[0].session, "seq": 0, "source": events[0].source}
+    alert = Alert(**header, rule="angry", state="raised", speaker="S1", start=0.5, end=1.0)
+    more = [*events[:5], alert, Mark(**header, time=2.0), *events[5:]]
+    with_them = write(tmp_path / "a", more, format=format).read_bytes()
+    assert with_them == write(tmp_path / "b", events, format=format).read_bytes()
 
 
 def test_rttm_keeps_recordings_of_one_name_apart(tmp_path, events):
