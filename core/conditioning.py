@@ -1,4 +1,4 @@
-"""Before the speech gate: DC removal, and a bounded causal gain for the gate alone."""
+"""Before the speech gate: DC removal, then a bounded causal gain and spectra for the gate alone."""
 
 import numpy as np
 
@@ -7,6 +7,11 @@ from .kernels import kernel
 
 CHUNK = 512
 CHUNK_CONTEXT = 64
+# A chunk with its context, and its end mirrored, makes four half-overlapping frames.
+GATE_FRAMES, GATE_BINS = 4, 129
+_FRAME = 256
+# The scale undoes that of NumPy's "forward" transform, which is its fastest in single precision.
+_WINDOW = (np.hanning(_FRAME + 1)[:-1] * _FRAME).astype(np.float32)
 
 _DC_POLE = 0.99
 _TARGET_RMS = 0.2
@@ -37,15 +42,19 @@ def remove_dc(samples: Array, state: Array) -> Array:
     return filtered
 
 
-@kernel(fastmath=True)
-def levelled_chunks(samples: Array, levels: Array) -> Array:
-    """Cut CHUNK_CONTEXT + n × CHUNK samples into n overlapping rows, scaled by the recent level.
+def gate_spectra(samples: Array, levels: Array) -> Array:
+    """Magnitudes (n, frames × bins) of CHUNK_CONTEXT + n × CHUNK samples, scaled by the recent level.
 
     `levels` holds the RMS of the recent peak and of the background.
     """
-    count = (len(samples) - CHUNK_CONTEXT) // CHUNK
-    chunks = np.empty((count, CHUNK_CONTEXT + CHUNK), np.float32)
-    for c in range(count):
+    frames = np.empty(((len(samples) - CHUNK_CONTEXT) // CHUNK, GATE_FRAMES, _FRAME), np.float32)
+    _fill_frames(samples, levels, frames)
+    return np.abs(np.fft.rfft(frames, norm="forward")).reshape(len(frames), -1)
+
+
+@kernel(fastmath=True)
+def _fill_frames(samples: Array, levels: Array, frames: Array) -> None:
+    for c in range(len(frames)):
         chunk = samples[c * CHUNK : (c + 1) * CHUNK + CHUNK_CONTEXT]
         power = 0.0
         for i in range(len(chunk)):
@@ -54,6 +63,9 @@ def levelled_chunks(samples: Array, levels: Array) -> Array:
         levels[0] = max(levels[0] * _RELEASE, rms, _TARGET_RMS / _MAX_GAIN)
         levels[1] = min(levels[1] * _RISE + 1e-6, rms)
         gain = np.float32(_TARGET_RMS / max(levels[0], _HEADROOM * levels[1]))
-        for i in range(len(chunk)):
-            chunks[c, i] = chunk[i] * gain
-    return chunks
+        for f in range(GATE_FRAMES):
+            rest, frame = chunk[f * _FRAME // 2 :], frames[c, f]
+            for i in range(min(len(rest), _FRAME)):
+                frame[i] = rest[i] * gain * _WINDOW[i]
+            for i in range(len(rest), _FRAME):
+                frame[i] = rest[2 * len(rest) - 2 - i] * gain * _WINDOW[i]
