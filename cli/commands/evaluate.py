@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 from ..options import common as options
 from ..options import training as research
 
@@ -23,7 +24,7 @@ class ProtocolChoice(StrEnum):
 def evaluate(
     data: research.DataArgument,
     model: Annotated[
-        str | None, Option("--model", metavar="DIR|default", help="Score a model, through the monitor.")
+        str | None, Option("--model", metavar="default|fast|DIR", help="Score a model, through the monitor.")
     ] = None,
     recipe: Annotated[
         str | None, Option("--recipe", metavar="NAME", help=f"Train and score: {research.RECIPE_HELP}")
@@ -67,39 +68,40 @@ def evaluate(
     time for each emotion.
     """
     if (model is None) == (recipe is None):
-        raise BadParameter("give either --model DIR|default or --recipe NAME")
+        raise BadParameter("give either --model default|fast|DIR or --recipe NAME")
     if model is not None and (protocol or folds or test or settings or ablations):
         raise BadParameter("--protocol, --folds, --test, --set and --ablations go with --recipe, not --model")
     if recipe is not None and include_training_speakers:
         raise BadParameter("--include-training-speakers goes with --model, not --recipe")
     recipe, overrides = recipe and research.parse_recipe(recipe), research.parse_settings(settings)
     protocol = _checked_protocol(protocol, folds, test)
-    listening_options = options.parse_speakers(speakers), options.parse_baseline(baseline)
-    if protocol is ProtocolChoice.MOTIF and listening_options != ("auto", "auto"):
+    speaker_count, baselines = options.parse_speakers(speakers), options.parse_baseline(baseline)
+    if protocol is ProtocolChoice.MOTIF and (speaker_count, baselines) != ("auto", "auto"):
         raise BadParameter(
             "--speakers and --baseline set up a monitor, which the motif protocol does not use"
         )
+    if recipe is not None or plots:
+        require_extra("train", "evaluate --plots" if recipe is None else "evaluate --recipe")
     _check_outputs(predictions, plots, overwrite, inputs=[data, test])
 
+    from ...stream.options import StreamOptions
     from ...train.evaluate.bundle import evaluate_model
-    from ...train.evaluate.cross_validation import Plan, evaluate_recipe
-    from ...train.evaluate.scoring import Listening
     from ...train.training import Data
     from ..ui.progress_bars import print_skipped, shown_run
     from ..ui.score_tables import print_summary
 
-    choice, listening = (
-        Data(data, *map(research.parse_names, (split, labels, targets))),
-        Listening(*listening_options),
-    )
+    choice = Data(data, *map(research.parse_names, (split, labels, targets)))
+    stream_options = StreamOptions(speakers=speaker_count, baseline=baselines)
     with shown_run(seed, device.value, jobs, scheduler) as run:
         if recipe is None:
             evaluation = evaluate_model(
-                choice, str(model), run, listening, include_training_speakers=include_training_speakers
+                choice, str(model), run, stream_options, include_training_speakers=include_training_speakers
             )
         else:
+            from ...train.evaluate.cross_validation import Plan, evaluate_recipe
+
             plan = Plan(protocol.value, folds, test, ablations)
-            evaluation = evaluate_recipe(choice, recipe, plan, overrides, run, listening)
+            evaluation = evaluate_recipe(choice, recipe, plan, overrides, run, stream_options)
     print_skipped(evaluation.summary.unreadable)
     print_summary(evaluation.summary, as_json=json)
     if predictions:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from ...train.evaluate.bundle import uncorrected_warning
+from ...train.evaluate.comparison import Comparison
 from ...train.evaluate.results import Figures, Summary
 from .text import printable
 
@@ -47,6 +49,23 @@ def summary_lines(summary: Summary) -> list[str]:
     for title, parts in (("ablation", summary.ablations), ("speaker", summary.speakers)):
         lines += ["", *_breakdown(title, parts, summary)] if parts else []
     return lines
+
+
+def comparison_lines(comparison: Comparison) -> list[str]:
+    """Before and after adapting, in percent."""
+    rows = [["", "clips", "before", "after"]]
+    for line in comparison.lines:
+        before = "-" if line.before is None else f"{line.before:.1f}"
+        rows.append([line.name, str(line.clips), before, f"{line.after:.1f}"])
+    table, uar = _aligned(rows), comparison.lines[0]
+    table[1] += f"  {uar.after - (uar.before or 0):+.1f}" + _interval(comparison.gain_interval, "+.1f")
+    count = len(comparison.speakers)
+    names = ", ".join(speaker.removeprefix("own/") for speaker in comparison.speakers[:6]) + ", ..." * (
+        count > 6
+    )
+    warning = f"Warning: {uncorrected_warning(comparison.uncorrected, uar.clips)}"
+    title = f"On {count} held-out speaker{'s' * (count > 1)} ({names}), in percent:"
+    return [title, *table, *[warning] * bool(comparison.uncorrected)]
 
 
 def left_out_line(left_out: Mapping[str, int], unreadable: Sequence[str]) -> list[str]:
@@ -93,7 +112,7 @@ def _confusion(summary: Summary) -> list[str]:
         for label, counts in zip(summary.labels, summary.confusion, strict=True)
         if label in summary.recall
     ]
-    return _aligned([["true \\ said", *columns, "recall"], *rows])
+    return _aligned([["true \\ predicted", *columns, "recall"], *rows])
 
 
 def _shares(summary: Summary) -> list[str]:

@@ -88,6 +88,13 @@ class Table:
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
         return self.number(row, column)
 
+    def ordinal(self, row: Row, column: str) -> int | None:
+        """The cell as a whole number from 1."""
+        value = self.number(row, column)
+        if value is not None and (value < 1 or value % 1):
+            raise self.error(row, f"{column} is {value:g}: count from 1, or leave it empty")
+        return None if value is None else int(value)
+
     def is_mostly_numeric(self, column: str) -> bool:
         """Whether the column holds numbers, a few slips aside."""
         cells = [text for row in self.rows if (text := row.get(column))]

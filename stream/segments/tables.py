@@ -52,7 +52,9 @@ def parse_segment_table(text: str, path: Path) -> ByRecording:
     for row, (start, end) in zip(rows, spans, strict=True):
         names = (row.cells.get(column, "") for column in ("speaker_name", "speaker", "label"))
         speaker = next((name for name in names if name and name not in _NO_NAME), None)
-        segment = segment_at(f"{path}, line {row.line}", start, end, speaker, channel=_channel(table, row))
+        segment = segment_at(
+            f"{path}, line {row.line}", start, end, speaker, channel=table.ordinal(row, "channel")
+        )
         tiers = files.setdefault(row.cells.get("file", ""), {})
         for tier, words in _annotations(table, row):
             tiers.setdefault("" if speaker else tier, []).append(replace(segment, text=words or None))
@@ -84,13 +86,6 @@ def _is_whispers(table: Table, spans: list[tuple[float, float]]) -> bool:
         and not any(time % 1 for span in spans for time in span)
         and any(end - start >= 1000 for start, end in spans)
     )
-
-
-def _channel(table: Table, row: Row) -> int | None:
-    channel = table.number(row, "channel")
-    if channel is not None and (channel < 1 or channel % 1):
-        raise table.error(row, f"channel is {channel:g}: count channels from 1, or leave it empty")
-    return None if channel is None else int(channel)
 
 
 def _annotations(table: Table, row: Row) -> list[tuple[str, str]]:

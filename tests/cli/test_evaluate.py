@@ -1,11 +1,18 @@
 import csv
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from tonegraph.core.extras import EXTRAS
 from tonegraph.core.measures import MEASURES
 from tonegraph.stream.replay.decoder import read_audio
+from tonegraph.train.data.clip import Clip
+from tonegraph.train.evaluate import plots
+from tonegraph.train.evaluate.results import summarise
+from tonegraph.train.evaluate.scoring import Score
 from tonegraph.train.recipes.papers.pentari import Pentari
 
 
@@ -26,7 +33,9 @@ def test_the_text_json_and_predictions_agree(research, corpus, tmp_path):
     assert {name: part["clips"] for name, part in figures["speakers"].items()} == {
         f"own/{name}": 9 for name in ("ann", "bo", "cy", "di")
     }
-    assert all(word in text for word in (f"{figures['uar']:.1f}", "95% over speakers", "F1", "true \\ said"))
+    assert all(
+        word in text for word in (f"{figures['uar']:.1f}", "95% over speakers", "F1", "true \\ predicted")
+    )
     assert sum(float(rows[0][f"p_{label}"]) for label in figures["labels"]) == pytest.approx(1, abs=1e-4)
 
 
@@ -133,6 +142,30 @@ def test_users_text_stays_text(research, rows, listing, tmp_path):
     assert "\x1b" not in outcome.out
     assert "[red]" in outcome.out
     assert read_rows(tmp_path / "p.csv")[0]["emotion"] == "'=cmd()"
+
+
+def test_predictions_keep_the_users_names(research, rows, listing, tmp_path):
+    shutil.copy(rows[0]["file"], tmp_path / "One.wav")
+    rows[0]["file"] = ".\\One.wav"
+    data = listing([row | {"speaker": row["speaker"].replace("ann", "007").title()} for row in rows])
+    research("evaluate", data, "--predictions", tmp_path / "p.csv", recipe="graph")
+    names = [
+        [(row["file"], row["speaker"]) for row in read_rows(path)] for path in (tmp_path / "p.csv", data)
+    ]
+    assert names[0] == names[1] and names[0][0] == (".\\One.wav", "007")
+
+
+def test_the_confusion_plot_has_no_row_for_a_label_that_the_data_lacks():
+    scores = {Clip(Path(label), "ann", label): Score({"sad": 1.0}) for label in ("angry", "sad")}
+    (axes,) = plots._confusion(summarise(scores, ["angry", "happy", "sad"])).axes
+    assert [tick.get_text() for tick in axes.get_yticklabels()] == ["angry", "sad"]
+    assert [(text.get_position(), text.get_text()) for text in axes.texts] == [((2, 0), "1"), ((2, 1), "1")]
+
+
+def test_what_needs_the_train_extra_names_it(research, corpus, monkeypatch):
+    monkeypatch.setitem(EXTRAS, "train", ("no_such_module",))
+    for command in ("train -o m", "evaluate --recipe graph", "evaluate --model default --plots p"):
+        assert "the train extra" in research(*command.split(), corpus).refusal
 
 
 def test_outputs_replace_nothing_unasked_and_never_the_data(research, rows, listing, tmp_path):

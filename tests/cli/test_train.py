@@ -96,7 +96,7 @@ def test_a_wrong_setting_is_one_line(research, corpus, tmp_path, recipe, setting
     ("recipe", "change", "cause"),
     [
         ("pentari", {"emotion": "sad"}, "nothing to tell apart"),
-        ("pentari", {"emotion": "Uncertain"}, "the monitor's word"),
+        ("pentari", {"emotion": "Uncertain"}, "an emotion column"),
         ("pentari", {"emotion": ""}, "an emotion column"),
         ("liu", {"arousal": ""}, "numeric targets"),
     ],

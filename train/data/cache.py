@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import uuid
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import safetensors.numpy
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
+from ...models.atomic_write import write_whole
 from ...models.bundle.format import pack
 from .clip import Clip
 
@@ -33,7 +33,8 @@ def content_key(clip: Clip) -> str:
         if not clip.path.is_file():
             raise TonegraphError(f"{clip.path} does not exist")
         status = clip.path.stat()
-        return digest(_file_digest(clip.path, status.st_size, status.st_mtime_ns), clip.start, clip.end)
+        part = [clip.start, clip.end, clip.channel] if clip.channel else [clip.start, clip.end]
+        return digest(_file_digest(clip.path, status.st_size, status.st_mtime_ns), *part)
     except OSError as error:
         raise TonegraphError(f"cannot read {clip.path}: {error.strerror}") from error
 
@@ -53,16 +54,10 @@ def save_arrays(path: Path, arrays: dict[str, Array]) -> None:
 
 def save_bytes(path: Path, data: bytes) -> None:
     """Write a file of the cache whole or not at all."""
-    partial = path.with_name(f".{uuid.uuid4().hex}")
     try:
         # Features describe people's voices, so other users of the machine may not read them.
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(path, data)
     except OSError as error:
         raise TonegraphError(
             f"cannot write to {path.parent} ({error.strerror}): set TONEGRAPH_CACHE to a folder with room"

@@ -25,6 +25,16 @@ class Clip:
     split: str | None = None
     # A manifest's other columns as text, by lower-case name.
     extra: dict[str, str] = field(default_factory=dict)
+    # Counted from 1. None mixes the channels.
+    channel: int | None = None
+    # The file's and the speaker's name as a manifest wrote them.
+    listed_as: tuple[str, str] | None = None
+
+    @property
+    def corrected(self) -> bool | None:
+        """Whether the user changed the model's label in the report. None for a clip from elsewhere."""
+        mark = self.extra.get("corrected")
+        return None if not mark else mark.lower() not in ("0", "0.0", "false", "no")
 
     @property
     def corpus(self) -> str:
@@ -35,4 +45,6 @@ class Clip:
         """The clip as mono float32. Raises TonegraphError if it cannot be decoded."""
         from ...stream.replay.decoder import read_audio
 
-        return read_audio(self.path, rate, self.start, self.end)
+        return read_audio(
+            self.path, rate, self.start, self.end, **({"channel": self.channel} if self.channel else {})
+        )

@@ -1,20 +1,22 @@
 """A CSV of clips: `file,speaker`, then `emotion` or numeric targets, and optionally `start,end,split`."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import TonegraphError
+from ...stream.events import UNCERTAIN
 from ...stream.formats.csv_table import Row, Table, read_table
 from .clip import Clip
 from .labels import tidy
 from .layouts import Recogniser
+from .locator import Locator, is_file
+from .own_results import as_manifest, is_own_results, person
 
 DIMENSIONS = ("arousal", "valence", "liking", "dominance")
 _HEADER = "file,speaker,emotion"
 _SPELLINGS = {
-    "file": "filename file_name path filepath file_path audio audio_file wav",
+    "file": "filename file_name path filepath file_path audio audio_file wav source",
     "speaker": "speaker_id speakerid speaker_name actor subject participant",
     "emotion": "label emotion_label class",
     "start": "start_s start_time begin",
@@ -37,31 +39,39 @@ def read_manifest(path: Path, targets: Sequence[str] | None = None) -> list[Clip
     table = read_table(path, "file", _ALIASES, f"the header {_HEADER}")
     if "speaker" not in table.columns:
         raise TonegraphError(f"{path} has no speaker column, which fair evaluation needs: use {_HEADER}")
-    target_names = _target_columns(table, targets)
-    locate, recognise = _Locator(path.absolute().parent), Recogniser()
+    ours = is_own_results(table)
+    locate, recognise = Locator(path.absolute().parent, search=ours), Recogniser()
+    table = as_manifest(table, locate) if ours else table
+    # In our own results, arousal and valence are the model's estimates, not ratings.
+    target_names = _target_columns(table, targets) if targets or not ours else []
     clips: dict[object, Clip] = {}
     for row in table.rows:
         name, speaker = row.cells.get("file", ""), row.cells.get("speaker", "")
         file = locate(name)
         if not (name and speaker):
-            if not speaker and not os.path.isfile(file):  # noqa: PTH113 (Path's raises on an over-long name)
+            if not speaker and not is_file(file):
                 continue  # a note or a total under the table
             raise table.error(row, f"the {'speaker' if name else 'file'} is empty: fill it in")
         label = tidy(row.get("emotion") or "")
         known = recognise(file, label)
+        who = person(speaker, file) if ours else speaker
         split = tidy(row.get("split") or "")
         start, end = _span(table, row)
         clip = Clip(
             path=file,
-            speaker=known.speaker if known else _own_speaker(speaker, row.get("corpus")),
-            label=label or None,
+            speaker=known.speaker if known else _own_speaker(who, row.get("corpus")),
+            label=label if label not in ("", UNCERTAIN) else None,
             targets={name: value for name in target_names if (value := table.number(row, name)) is not None},
             start=start,
             end=end,
             split=split_name(split) or None,
             extra={k: v for k, v in row.cells.items() if k not in _SPELLINGS and k not in target_names},
+            channel=table.ordinal(row, "channel") if ours else None,
+            listed_as=(name, speaker),
         )
-        clips.setdefault((file, start, end, clip.speaker, label, split, *clip.targets.items()), clip)
+        clips.setdefault(
+            (file, start, end, clip.channel, clip.speaker, label, split, *clip.targets.items()), clip
+        )
     return list(clips.values())
 
 
@@ -91,29 +101,3 @@ def _own_speaker(name: str, corpus: str | None) -> str:
     # A spreadsheet turns 01 into 1 or 1.0 when it saves.
     number = re.fullmatch(r"'?0*(\d+)(?:[.,]0+)?", name)
     return f"{tidy(corpus or 'own').replace('/', '-')}/{number[1] if number else tidy(name)}"
-
-
-class _Locator:
-    """Finds a listed file, though the list was made on Windows or macOS, which ignore case."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._listings: dict[Path, dict[str, str]] = {}
-
-    def __call__(self, name: str) -> Path:
-        relative = Path(name.replace("\\", "/"))
-        for candidate in (self._folder / name, self._folder / relative, relative.absolute()):
-            if os.path.isfile(candidate):  # noqa: PTH113
-                return candidate.parent.resolve() / candidate.name
-        found = self._folder
-        for part in relative.parts:
-            found /= self._listing(found).get(tidy(part), part)
-        return found
-
-    def _listing(self, folder: Path) -> dict[str, str]:
-        if folder not in self._listings:
-            try:
-                self._listings[folder] = {tidy(entry.name): entry.name for entry in sorted(folder.iterdir())}
-            except OSError:
-                self._listings[folder] = {}
-        return self._listings[folder]

@@ -11,6 +11,7 @@ from .clip import Clip
 from .csv_manifest import split_name
 from .labels import match
 
+NO_LABEL = "no label or rating, or uncertain"
 UNKNOWN_LABEL = "label unknown to the model"
 HEARD = "speaker heard in training"
 NAMESAKES = "; if they only share names, give the CSV a corpus column"
@@ -48,9 +49,7 @@ class Selection:
     def learnable(self, clips: Sequence[Clip], recipe: Recipe[Any]) -> list[Clip]:
         """The clips that the recipe can learn from."""
         labels, targets = "labels" in recipe.learns, "targets" in recipe.learns
-        kept = self.keep(
-            clips, lambda c: (labels and c.label) or (targets and c.targets), "no label or rating"
-        )
+        kept = self.keep(clips, lambda c: (labels and c.label) or (targets and c.targets), NO_LABEL)
         if not kept:
             needs = " or ".join(
                 ["an emotion column"] * labels + ["numeric targets such as arousal"] * targets

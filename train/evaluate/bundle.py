@@ -6,9 +6,11 @@ from pathlib import Path
 
 from ...core.errors import TonegraphError
 from ...stream.monitor import Monitor
+from ...stream.options import StreamOptions
 from ..data.clip import Clip
 from ..data.selection import (
     NAMESAKES,
+    NO_LABEL,
     UNKNOWN_LABEL,
     Selection,
     held_out_split,
@@ -20,7 +22,7 @@ from ..data.selection import (
 from ..recipe import Run
 from ..training import Data
 from .results import Scores, Summary, summarise
-from .scoring import Listening, score_clips
+from .scoring import score_clips
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Evaluation:
         """Summarise scores, with the clips that were left out on the way."""
         summary = summarise(scores, labels, seed)
         summary.left_out, summary.unreadable = dict(selection.left_out), selection.unreadable
+        if count := sum(clip.corrected is False and bool(clip.label) for clip in scores):
+            summary.warnings.append(uncorrected_warning(count, len(scores)))
         return cls(summary, scores, labels)
 
 
@@ -43,16 +47,16 @@ def evaluate_model(
     data: Data,
     model: str | Path,
     run: Run,
-    listening: Listening | None = None,
+    options: StreamOptions | None = None,
     *,
     include_training_speakers: bool = False,
 ) -> Evaluation:
-    """Hear clips through a `Monitor`: by default the test split, less any speaker heard in training."""
+    """Score clips through a `Monitor`: by default the test split, less any speaker heard in training."""
     selection = Selection()
     clips = data.read()
     held_out = held_out_split(clips)
     clips = selection.in_splits(clips, data.splits or ([held_out] if held_out else []))
-    folder = str(model) if model == "default" else str(Path(model).absolute())
+    folder = str(model) if model in ("default", "fast") else str(Path(model).absolute())
     monitor = Monitor(folder, device=run.device)
     manifest = monitor.bundle.manifest
     chosen = resolve_labels(data.labels, manifest.labels, "the model")
@@ -65,7 +69,7 @@ def evaluate_model(
         remedy = "cross-validate with --recipe, or pass --include-training-speakers"
         remedy += NAMESAKES * any(clip.corpus == "own" for clip in clips)
         clips = selection.unheard(clips, heard, remedy)
-    scores, problems = score_clips(monitor, clips, listening or Listening(), run, folder)
+    scores, problems = score_clips(monitor, clips, options or StreamOptions(), run, folder)
     selection.require_some(list(scores), problems)
 
     evaluation = Evaluation.of(scores, labels, selection, run.seed)
@@ -79,14 +83,17 @@ def evaluate_model(
     return evaluation
 
 
+def uncorrected_warning(count: int, total: int) -> str:
+    """For a report's CSV, in which the user may not have checked every row."""
+    return f"{count} of {total} labels are a model's own verdicts, uncorrected, which flatters that model."
+
+
 def scorable(
     clips: Sequence[Clip], labels: Sequence[str], targets: Sequence[str], selection: Selection
 ) -> list[Clip]:
     """The clips with a label or a rating that the model predicts, their labels spelled its way."""
     found = labels_of(clips) + targets_of(clips)
-    kept = selection.keep(
-        relabel(clips, labels), lambda clip: clip.label or clip.targets, "no label or rating"
-    )
+    kept = selection.keep(relabel(clips, labels), lambda clip: clip.label or clip.targets, NO_LABEL)
     kept = selection.keep(kept, lambda c: c.label in labels or c.targets.keys() & targets, UNKNOWN_LABEL)
     if not kept:
         raise TonegraphError(

@@ -9,6 +9,7 @@ import msgspec
 
 from ...core.errors import TonegraphError
 from ...stream.monitor import Monitor
+from ...stream.options import StreamOptions
 from ..data.cache import save_bytes
 from ..data.clip import Clip
 from ..data.selection import NAMESAKES, Selection, held_out_split, labels_of, resolve_labels, targets_of
@@ -17,7 +18,7 @@ from ..training import Data, checkpoints, fit, make_recipe, readable_examples
 from .bundle import Evaluation, scorable
 from .protocols import MOTIF_WARNING, Fold, speaker_folds, speaker_groups, usual_fold_count
 from .results import figures
-from .scoring import Listening, Score, score_clip, score_prediction
+from .scoring import Score, score_clip, score_prediction
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,13 @@ def evaluate_recipe(
     plan: Plan,
     settings: Mapping[str, Any],
     run: Run,
-    listening: Listening | None = None,
+    options: StreamOptions | None = None,
 ) -> Evaluation:
     """Train and score a recipe under a protocol. An interrupted evaluation keeps its finished folds."""
     kind = recipe_class(recipe_name)
     if not issubclass(kind, Recipe):
         raise TonegraphError(f"the {recipe_name} recipe is not cross-validated: train it, then use --model")
-    selection, listening = Selection(), listening or Listening()
+    selection, options = Selection(), options or StreamOptions()
     clips = selection.in_splits(data.read(), data.splits)
     clips = selection.with_labels(clips, resolve_labels(data.labels, labels_of(clips), "the data"))
     recipe = make_recipe(kind, settings, clips)
@@ -65,30 +66,30 @@ def evaluate_recipe(
         return speaker_folds(examples, count if plan.protocol == "speaker-folds" else None)
 
     folds, run = folds_for(recipe), replace(run, motif=motif)
-    evaluation = Evaluation.of(score_folds(recipe, folds, run, listening), labels, selection, run.seed)
+    evaluation = Evaluation.of(score_folds(recipe, folds, run, options), labels, selection, run.seed)
     summary = evaluation.summary
     summary.protocol = "cross-corpus" if plan.test and not motif else plan.protocol
     summary.recipe, summary.settings = recipe.name, msgspec.to_builtins(recipe.settings)
     summary.seed, summary.folds = run.seed, len(folds)
     if motif:
         summary.warnings.append(MOTIF_WARNING)
-        per_utterance = score_folds(recipe, folds, replace(run, motif=False), listening)
+        per_utterance = score_folds(recipe, folds, replace(run, motif=False), options)
         summary.per_utterance_uar = figures(per_utterance, labels).uar
     for name, changes in recipe.applicable_ablations().items() if plan.ablations else ():
         variant = make_recipe(kind, {**settings, **changes}, clips)
         same = variant.settings == recipe.settings
-        scores = evaluation.scores if same else score_folds(variant, folds_for(variant), run, listening, name)
+        scores = evaluation.scores if same else score_folds(variant, folds_for(variant), run, options, name)
         summary.ablations[name] = figures(scores, labels)
     return evaluation
 
 
 def score_folds(
-    recipe: Recipe[Any], folds: Sequence[Fold], run: Run, listening: Listening, title: str = "Folds"
+    recipe: Recipe[Any], folds: Sequence[Fold], run: Run, options: StreamOptions, title: str = "Folds"
 ) -> dict[Clip, Score]:
     """Every test clip's score, each from a model that was fitted without its speaker."""
     everything = [example for fold in folds for example in (*fold.training, *fold.test)]
     scores: dict[Clip, Score] = {}
-    with checkpoints(recipe, run, everything, [len(fold.test) for fold in folds], listening) as folder:
+    with checkpoints(recipe, run, everything, [len(fold.test) for fold in folds], options) as folder:
         for index, fold in run.track(enumerate(folds), title, len(folds)):
             fold = fold.pooled(recipe) if run.motif else fold
             finished = folder / f"fold-{index}.json"
@@ -96,21 +97,21 @@ def score_folds(
                 results = msgspec.json.decode(finished.read_bytes(), type=list[Score])
             except (OSError, msgspec.DecodeError):
                 fold_run = replace(run, checkpoints=folder / f"fold-{index}")
-                results = _fit_and_score(recipe, fold, fold_run, listening)
+                results = _fit_and_score(recipe, fold, fold_run, options)
                 save_bytes(finished, msgspec.json.encode(results))
             scores.update(zip((example.clip for example in fold.test), results, strict=True))
     return scores
 
 
-def _fit_and_score(recipe: Recipe[Any], fold: Fold, run: Run, listening: Listening) -> list[Score]:
+def _fit_and_score(recipe: Recipe[Any], fold: Fold, run: Run, options: StreamOptions) -> list[Score]:
     bundle = fit(recipe, fold.training, run)
     clips = [example.clip for example in fold.test]
-    # Cached features know nothing of speakers and baselines, so those options need a Monitor.
-    predictions = recipe.predict(bundle, fold.test, run) if listening == Listening() else None
+    # The papers' recipes score whole clips, as their papers do, unless the monitor's options are given.
+    predictions = recipe.predict(bundle, fold.test, run) if options == StreamOptions() else None
     if predictions is not None:
         return [score_prediction(p, clip, bundle) for p, clip in zip(predictions, clips, strict=True)]
     monitor = Monitor(bundle, device=run.device)
-    return [score_clip(monitor, clip, listening) for clip in run.track(clips, "Listening", len(clips))]
+    return [score_clip(monitor, clip, options) for clip in run.track(clips, "Scoring", len(clips))]
 
 
 def _sides(

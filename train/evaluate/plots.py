@@ -46,8 +46,10 @@ def _caption(summary: Summary) -> str:
 def _confusion(summary: Summary) -> Figure:
     counts, names = np.array(summary.confusion), [_short(label) for label in summary.labels]
     columns = [*names, "no utterance"] if counts[:, -1].any() else names
-    counts = counts[:, : len(columns)]
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    # A label that the model has and the data lacks can be predicted, but has no row.
+    occurs = counts.any(axis=1)
+    counts, names = counts[occurs, : len(columns)], list(np.array(names)[occurs])
+    shares = counts / counts.sum(1, keepdims=True)
     side = min(2.5 + 0.5 * len(columns), 20)
     figure = Figure((max(side + 0.5, 6), side), layout="constrained")
     axes = figure.subplots()

@@ -30,9 +30,10 @@ def _rows(evaluation: Evaluation, targets: list[str]) -> Iterator[list[object]]:
     for clip, score in evaluation.scores.items():
         values = among(score.probabilities, labels)
         verdict = [None] * (1 + len(labels)) if values is None else [labels[int(values.argmax())], *values]
-        described = [clip.speaker, *([clip.label, *verdict] if labels else [])]
+        listed_file, speaker = clip.listed_as or (str(clip.path), clip.speaker)
+        described = [speaker, *([clip.label, *verdict] if labels else [])]
         # A motif stands for many files.
-        file = None if evaluation.summary.protocol == "motif" else str(clip.path)
+        file = None if evaluation.summary.protocol == "motif" else listed_file
         if not score.traces:
             rated = [
                 value for name in targets for value in (clip.targets.get(name), score.dimensions.get(name))

@@ -87,7 +87,7 @@ def _motifs(recipe: Recipe[Any], examples: Sequence[Example]) -> list[Example]:
         groups[example.clip.speaker, example.clip.label].append(example)
     return [
         Example(
-            Clip(group[0].clip.path, speaker, label),
+            Clip(group[0].clip.path, speaker, label, listed_as=group[0].clip.listed_as),
             recipe.pool([example.features for example in group]),
             digest([example.key for example in group]),
         )

@@ -71,7 +71,7 @@ def summarise(scores: Scores, labels: Sequence[str], seed: int = 0) -> Summary:
         clips=len(scores),
         speakers={speaker: figures(part, labels) for speaker, part in sorted(by_speaker.items())},
     )
-    if _confusion(scores, labels).any():
+    if confusion_of(scores, labels).any():
         _add_classification(summary, scores, list(by_speaker.values()), labels, seed)
     speaker_sums = [_concordance_sums(part) for part in by_speaker.values()]
     for target, sums in _concordance_sums(scores).items():
@@ -90,7 +90,7 @@ def summarise(scores: Scores, labels: Sequence[str], seed: int = 0) -> Summary:
 
 def figures(scores: Scores, labels: Sequence[str]) -> Figures:
     """The headline alone."""
-    confusion = _confusion(scores, labels)
+    confusion = confusion_of(scores, labels)
     return Figures(
         clips=len(scores),
         uar=round(metrics.uar(confusion), 2) if confusion.any() else None,
@@ -110,17 +110,17 @@ def among(probabilities: Mapping[str, float], labels: Sequence[str]) -> Array | 
 def _add_classification(
     summary: Summary, scores: Scores, speakers: Sequence[Scores], labels: Sequence[str], seed: int
 ) -> None:
-    confusion = _confusion(scores, labels)
+    confusion = confusion_of(scores, labels)
     summary.labels, summary.confusion = list(labels), confusion.tolist()
     summary.uar, summary.f1 = round(metrics.uar(confusion), 2), round(metrics.macro_f1(confusion), 2)
     summary.accuracy = round(float(100 * confusion.trace() / confusion.sum()), 2)
     recalls = zip(labels, metrics.recalls(confusion).tolist(), strict=True)
     summary.recall = {label: round(recall, 2) for label, recall in recalls if np.isfinite(recall)}
-    parts = np.array([counts for part in speakers if (counts := _confusion(part, labels)).any()])
+    parts = np.array([counts for part in speakers if (counts := confusion_of(part, labels)).any()])
     if interval := metrics.interval_over_speakers(parts, metrics.uar, seed):
         summary.uar_interval = (round(interval[0], 2), round(interval[1], 2))
     for model in sorted({name for score in scores.values() for name in score.models}):
-        summary.models[model] = round(metrics.uar(_confusion(scores, labels, model)), 2)
+        summary.models[model] = round(metrics.uar(confusion_of(scores, labels, model)), 2)
     verdicts = [
         (values.max(), labels[int(values.argmax())] == clip.label)
         for clip, score in scores.items()
@@ -130,7 +130,8 @@ def _add_classification(
         summary.ece = round(metrics.calibration_error(*np.array(verdicts).T), 4)
 
 
-def _confusion(scores: Scores, labels: Sequence[str], model: str | None = None) -> Array:
+def confusion_of(scores: Scores, labels: Sequence[str], model: str | None = None) -> Array:
+    """Counts (true, predicted) of the clips whose label is in `labels`, by the blend or by one `model`."""
     truth, predicted = [], []
     for clip, score in scores.items():
         if clip.label in labels:

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -16,6 +14,7 @@ from ...models.bundle.format import Bundle
 from ...models.interface import Prediction
 from ...stream.events import UNCERTAIN, Event, Update, Utterance
 from ...stream.monitor import Monitor
+from ...stream.options import StreamOptions
 from ...stream.replay.parallel import run_each
 from ..data.clip import TRACE_STEP_S, Clip
 from ..data.extraction import problem_with
@@ -25,6 +24,7 @@ from ..recipe import Run
 # Takes and returns mono float32 at 16 kHz.
 Transform = Callable[[Array], Array]
 _BLOCK = 10 * RATE
+Listening = StreamOptions
 
 
 class Score(msgspec.Struct):
@@ -42,21 +42,13 @@ class Score(msgspec.Struct):
     seconds_by_most_probable: dict[str, float] = {}
 
 
-@dataclass(frozen=True)
-class Listening:
-    """The options of `Monitor.stream` that evaluation passes on."""
-
-    speakers: int | Literal["auto"] = "auto"
-    baseline: str | list[str] = "auto"
-
-
 def score_clip(
-    monitor: Monitor, clip: Clip, listening: Listening | None = None, transform: Transform | None = None
+    monitor: Monitor, clip: Clip, options: StreamOptions | None = None, transform: Transform | None = None
 ) -> Score:
     """Hear a clip, after `transform` if given. Raises TonegraphError if it is unreadable."""
-    listening = listening or Listening()
+    options = options or StreamOptions()
     samples = transform(clip.audio()) if transform else clip.audio()
-    stream = monitor.stream(RATE, speakers=listening.speakers, baseline=listening.baseline)
+    stream = monitor.stream(RATE, **options.keywords())
     events = [
         e for start in range(0, len(samples), _BLOCK) for e in stream.push(samples[start : start + _BLOCK])
     ]
@@ -64,21 +56,21 @@ def score_clip(
 
 
 def score_clips(
-    monitor: Monitor, clips: Sequence[Clip], listening: Listening, run: Run, folder: str | None = None
+    monitor: Monitor, clips: Sequence[Clip], options: StreamOptions, run: Run, folder: str | None = None
 ) -> tuple[dict[Clip, Score], list[str]]:
     """The readable clips' scores, and why each other was skipped.
 
     With `folder`, where workers can load the monitor's bundle, clips are shared out as `run` says.
     """
     # A wrong baseline or speaker count is one error, not one for each clip.
-    monitor.stream(RATE, speakers=listening.speakers, baseline=listening.baseline)
+    monitor.stream(RATE, **options.keywords())
     numbered = list(enumerate(clips))
     if folder is not None and (run.jobs > 1 or run.scheduler):
-        score = partial(_score_elsewhere, folder, monitor.bundle.hash, run.device, listening)
+        score = partial(_score_elsewhere, folder, monitor.bundle.hash, run.device, options)
         results = run_each(score, numbered, run.jobs, run.scheduler)
     else:
-        results = run_each(lambda item: score_clip(monitor, item[1], listening), numbered)
-    found = {index: result for (index, _), result in run.track(results, "Listening", len(clips))}
+        results = run_each(lambda item: score_clip(monitor, item[1], options), numbered)
+    found = {index: result for (index, _), result in run.track(results, "Scoring", len(clips))}
     pairs = [(clip, found[index]) for index, clip in numbered]
     scores = {clip: result for clip, result in pairs if isinstance(result, Score)}
     return scores, [
@@ -159,9 +151,9 @@ def _held_updates(events: Sequence[Event], target: str, steps: int) -> Array:
 
 
 def _score_elsewhere(
-    folder: str, digest: str, device: str, listening: Listening, item: tuple[int, Clip]
+    folder: str, digest: str, device: str, options: StreamOptions, item: tuple[int, Clip]
 ) -> Score:
-    return score_clip(_worker_monitor(folder, digest, device), item[1], listening)
+    return score_clip(_worker_monitor(folder, digest, device), item[1], options)
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,59 @@
+"""The CSV that `replay` writes or the report downloads, as a list of clips."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.errors import TonegraphError
+from ...stream.formats.csv_table import Row, Table
+from ...stream.segments.segment import NUMBERED_SPEAKER
+from .cache import content_key
+from .clip import Clip
+from .labels import tidy
+from .locator import Locator, is_file
+
+
+def is_own_results(table: Table) -> bool:
+    """Also after the user has deleted or renamed some columns."""
+    headings = {tidy(heading) for heading in table.headings.values()}
+    return tidy(table.headings["file"]) == "source" or any(
+        pair <= headings for pair in ({"speaker", "speaker_name"}, {"session", "utterance"})
+    )
+
+
+def as_manifest(table: Table, locate: Locator) -> Table:
+    """The table with each speaker's name for their id, and without segments of no length."""
+    rows = [row for row in table.rows if row.get("start") is None or row.get("start") != row.get("end")]
+    files = {name for row in rows if row.get("speaker") and (name := row.cells.get("file"))}
+    if files and not any(is_file(locate(name)) for name in files):
+        raise TonegraphError(
+            f"{min(files)} is neither beside {table.path} nor below the current folder: "
+            "run this in the folder of the recordings"
+        )
+    if "corrected" in table.columns:
+        _check_one_session_a_file(table)
+    # The monitor may recognise an enrolled speaker only after their first utterances.
+    names = {_who(row): name for row in rows if (name := row.cells.get("speaker_name"))}
+    speakers = (row.cells.get("speaker_name") or names.get(_who(row)) or _who(row)[-1] for row in rows)
+    named = [Row(row.line, row.cells | {"speaker": name}) for row, name in zip(rows, speakers, strict=True)]
+    return replace(table, rows=named)
+
+
+def person(speaker: str, file: Path) -> str:
+    """A name is one person in every recording. S1 or SPEAKER_00 is someone else in each."""
+    if not NUMBERED_SPEAKER.fullmatch(speaker):
+        return speaker
+    # By content, because recordings in different folders may share a name, and the report drops folders.
+    recording = content_key(Clip(file, ""))[:6] if is_file(file) else "missing"
+    return f"{file.stem}#{recording}:{speaker}"
+
+
+def _who(row: Row) -> tuple[str, ...]:
+    return tuple(row.cells.get(column, "") for column in ("session", "file", "speaker"))
+
+
+def _check_one_session_a_file(table: Table) -> None:
+    sessions: dict[str, str] = {}
+    for row in table.rows:
+        session, file, _ = _who(row)
+        if session and sessions.setdefault(file, session) != session:
+            raise table.error(row, f"two recordings are called {file}: make the report with --keep-folders")
