@@ -3,13 +3,13 @@
 Usage: python benchmarks/export.py [AUDIO]   (the default is the demo clip, which is repeated; needs POSIX)
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from child_usage import TONEGRAPH, usage_of
 from msgspec.structs import replace
 
 from tonegraph.cli.commands.demo import CLIP
@@ -23,19 +23,15 @@ TASKS = {
     "JSON Lines": ["replay", "a.jsonl", "-o", "b.jsonl"],
     "CSV": ["replay", "a.jsonl", "-o", "b.csv"],
     "CSV, a row per update": ["replay", "a.jsonl", "-o", "b.csv", "--rows", "update"],
+    "CSV, a row per speaker": ["replay", "a.jsonl", "-o", "b.csv", "--rows", "speaker"],
+    "Parquet": ["replay", "a.jsonl", "-o", "b.parquet"],
     "TextGrid": ["replay", "a.jsonl", "-o", "b.TextGrid"],
     "WebVTT": ["replay", "a.jsonl", "-o", "b.vtt"],
+    "SRT": ["replay", "a.jsonl", "-o", "b.srt"],
     "RTTM": ["replay", "a.jsonl", "-o", "b.rttm"],
     "Report": ["report", "a.jsonl", "-o", "b.html"],
     "Report with graphs": ["report", "a.jsonl", "-o", "b.html", "--audio", "a.wav"],
 }
-# A child's peak memory starts from its parent's, so a small process stands between us and the command.
-LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10))
-"""
 
 
 def write_inputs(folder, samples, events, repeats):
@@ -58,18 +54,8 @@ def shifted(event, repeat, stride):
 
 def measure(folder, arguments):
     """CPU seconds and peak megabytes: the better of two runs."""
-    command = [
-        sys.executable,
-        "-c",
-        LAUNCHER,
-        sys.executable,
-        "-m",
-        "tonegraph.cli",
-        *arguments,
-        "--overwrite",
-    ]
-    runs = [subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout for _ in range(2)]
-    seconds, megabytes = min(tuple(map(float, run.split())) for run in runs)
+    runs = [usage_of(*TONEGRAPH, *arguments, "--overwrite", cwd=folder) for _ in range(2)]
+    seconds, megabytes = min((run.cpu_s, run.peak_mb) for run in runs)
     return f"{seconds:.2f} s, {megabytes:.0f} MB"
 
 

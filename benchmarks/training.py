@@ -7,14 +7,13 @@ The clips are 3 s stretches of the demo clip with arbitrary labels, so the score
 
 import csv
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from child_usage import TONEGRAPH, usage_of
 
 from tonegraph.core.timing import RATE
 from tonegraph.stream.replay.decoder import read_audio
@@ -45,12 +44,8 @@ def write_corpus(folder, count):
 
 
 def seconds(cache, *arguments):
-    command = [sys.executable, "-m", "tonegraph.cli", *map(str, arguments), "--jobs", "1", "--device", "cpu"]
-    started = time.perf_counter()
-    run = subprocess.run(command, env=os.environ | {"TONEGRAPH_CACHE": str(cache)}, capture_output=True)
-    if run.returncode:
-        sys.exit(run.stderr.decode())
-    return time.perf_counter() - started
+    environment = os.environ | {"TONEGRAPH_CACHE": str(cache)}
+    return usage_of(*TONEGRAPH, *arguments, "--jobs", 1, "--device", "cpu", env=environment).wall_s
 
 
 def main(scratch, recipes):
