@@ -5,15 +5,15 @@ from typing import Any
 
 import numba
 
+from .kernel_cache import KernelCache
+
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile without the GIL, and keep the machine code for the next run if any folder can take it."""
+    """Compile on first use, without the GIL, and keep the machine code for the next run."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        try:
-            return numba.njit(function, nogil=True, cache=True, **options)
-        # A read-only install with a read-only home folder.
-        except RuntimeError:
-            return numba.njit(function, nogil=True, **options)
+        compiled = numba.njit(function, nogil=True, **options)
+        compiled._cache = KernelCache(function, options)
+        return compiled
 
     return compile_lazily
