@@ -1,20 +1,34 @@
-"""Where a command's events go: ZeroMQ, OSC, files, and the terminal."""
+"""Where a command's events go: ZeroMQ, OSC, LSL, the page, files, and the terminal."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import errno
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
 
 import typer
 
 from ..stream.events import Event
 from ..stream.formats.writer import check_output, format_named, format_of, new_formatter, open_writer
 from ..stream.network.endpoints import DEFAULT_ENDPOINT
-from .process.signals import signalled
+from ..stream.outlet_thread import OutletThread
+from .process.signals import INTERRUPTED, signalled
 from .ui.display import Display, Formatted, open_display
 
+if TYPE_CHECKING:
+    from .web_outlet import Page
+
 _STDOUT = "-"
+# How long an outlet that takes nothing may delay an interrupted run.
+_GRACE_S = 2.0
+# An outlet that took events this recently is busy with a burst, not stalled.
+_BUSY_S = 0.5
 
 
 @dataclass(kw_only=True)
@@ -22,7 +36,7 @@ class Outlets:
     """A context manager whose fields are the options of the same names.
 
     Sockets open on entry. Files and the screen open with the first events, so a run that fails before it has
-    anything to say leaves no trace.
+    anything to say leaves no trace. Whatever can block has a thread and a queue of its own.
     """
 
     json: bool = False
@@ -40,28 +54,62 @@ class Outlets:
     # What the page's own microphone and dropped files are analysed with.
     model: str | None = None
     alerts: Sequence[str] | None = None
+    # A recording can wait for an outlet whose queue is full. A microphone cannot.
+    wait: bool = True
+    # The caller writes results too, which a closed stdout must not cut short.
+    stores_results: bool = False
 
     def __enter__(self) -> Self:
         self._sinks: list[Callable[[list[Event]], None]] = []
-        self._started = False
+        self._threads: list[OutletThread] = []
+        self._lock = threading.RLock()
+        self._started = self._interrupted = self._stdout_closed = False
         self._publisher = None
+        self._page: Page | None = None
+        self._stdout: OutletThread | None = None
         self.display = self._choose_display()
+        self.display.on_mark = lambda mark: self.send([mark])
         self._check_outputs()
-        with ExitStack() as stack:
-            if endpoint := self._endpoint():
-                from ..stream.network.publisher import Publisher
-
-                self._publisher = Publisher(endpoint, self.keys, self.subscribers > 0, signalled)
-                self._sinks.append(stack.enter_context(self._publisher).send)
-            for target in self.osc or ():
-                from ..stream.network.osc import OscSender
-
-                self._sinks.append(stack.enter_context(OscSender(target)).send)
-            self._stack = stack.pop_all()
+        self._stack = ExitStack()
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._open_sockets()
+            on_failure.pop_all()
         return self
 
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._interrupted = kind is KeyboardInterrupt or getattr(error, "exit_code", None) == INTERRUPTED
+        for thread in self._threads:
+            thread.finish()
+        self._stack.__exit__(kind, error, traceback)
+
+    def _open_sockets(self) -> None:
+        if endpoint := self._endpoint():
+            from ..stream.network.publisher import Publisher
+
+            self._publisher = Publisher(endpoint, self.keys, self.subscribers > 0, self._cancelled)
+            self._stack.enter_context(self._publisher)
+            if not self.subscribers:
+                self._sinks.append(self._publisher.send)
+        for target in self.osc or ():
+            from ..stream.network.osc import OscSender
+
+            osc = OscSender(target)
+            self._add_thread(f"OSC to {target}", osc.send, osc.close)
+        if self.lsl:
+            from ..stream.network.lsl import LslSender
+
+            lsl = LslSender(self.note)
+            self._add_thread("LSL", lsl.send, lsl.close)
+        if self.web or self.web_port is not None:
+            from .web_outlet import Page
+
+            self._page = self._stack.enter_context(Page(self.web_port, self.model, self.alerts or ()))
+            self._stack.push(self._keep_page_open)
+            self._sinks.append(self._page.send)
+            self.note(f"the page is at {self._page.link}")
 
     @property
     def files(self) -> list[Path]:
@@ -97,24 +145,31 @@ class Outlets:
 
     def start(self) -> None:
         """Open the files and the screen now, and wait for subscribers. The first `send` does this too."""
-        if self._started:
-            return
-        self._started = True
-        for path in self.files:
-            writer = open_writer(path, self.format, str(self.rows), self.overwrite)
-            self._sinks.append(self._stack.enter_context(writer).write)
-        if self._publisher is not None and self.subscribers:
-            self.note(f"waiting for {self.subscribers} subscriber(s) on {self._publisher.endpoint}")
-            self._publisher.wait_for(self.subscribers)
-        self._sinks.append(self._stack.enter_context(self.display).show)
+        with self._lock:
+            if self._started:
+                return
+            self._started = True
+            for path in self.files:
+                writer = open_writer(path, self.format, str(self.rows), self.overwrite)
+                self._add_thread(str(path), writer.write, writer.close)
+            if self._publisher is not None and self.subscribers:
+                self.note(f"waiting for {self.subscribers} subscriber(s) on {self._publisher.endpoint}")
+                self._publisher.wait_for(self.subscribers)
+                self._add_thread("a subscriber", self._publisher.send)
+            self.display.__enter__()
+            self._stdout = self._new_thread("stdout", self._show)
+            self._stack.push(self._close_display)
+            if self._page is not None and sys.stdout.isatty():
+                self.display.hint(self._page.link, lasting=True)
 
     def send(self, events: Sequence[Event]) -> None:
-        """Pass events to every outlet, the most urgent first."""
+        """Pass events to every outlet, the most urgent first. Any thread may call this."""
         if events:
-            self.start()
             batch = list(events)
-            for sink in self._sinks:
-                sink(batch)
+            with self._lock:
+                self.start()
+                for sink in self._sinks:
+                    sink(batch)
 
     def note(self, message: str) -> None:
         """Tell the user something on stderr, without disturbing the screen."""
@@ -123,3 +178,74 @@ class Outlets:
     def progress(self, done: int, total: int) -> None:
         """Say how many files of a batch are finished."""
         self.display.progress(done, total)
+
+    def _cancelled(self) -> bool:
+        return self._interrupted or signalled()
+
+    def _new_thread(
+        self, name: str, write: Callable[[list[Event]], None], close: Callable[[], None] = lambda: None
+    ) -> OutletThread:
+        thread = OutletThread(
+            name,
+            write,
+            self.note,
+            close,
+            lambda: math.inf if self.wait and not self._cancelled() else _BUSY_S,
+        )
+        self._threads.append(thread)
+        self._sinks.append(thread.put)
+        return thread
+
+    def _add_thread(
+        self, name: str, write: Callable[[list[Event]], None], close: Callable[[], None] = lambda: None
+    ) -> None:
+        self._stack.callback(self._join, self._new_thread(name, write, close))
+
+    def _join(self, thread: OutletThread) -> bool:
+        try:
+            return thread.join(lambda: _GRACE_S if self._cancelled() else math.inf)
+        except KeyboardInterrupt:
+            self._interrupted = True
+            raise
+
+    def _show(self, events: list[Event]) -> None:
+        # While this thread holds stdout, the interpreter does not try to close it under a stuck write.
+        stdout = sys.stdout  # noqa: F841
+        if events and not self._stdout_closed:
+            with self._outliving_stdout():
+                self.display.show(events)
+
+    def _close_display(self, *failure: object) -> None:
+        assert self._stdout is not None
+        ended = False
+        try:
+            ended = self._join(self._stdout)
+        except Exception as error:
+            ended, failure = True, (type(error), error, error.__traceback__)
+            raise
+        finally:
+            if ended:
+                with self._outliving_stdout():
+                    self.display.__exit__(*failure)
+            else:
+                # Flushing at exit would wait for the stuck write.
+                sys.stdout = sys.__stdout__ = Path(os.devnull).open("w")  # type: ignore[misc]  # noqa: SIM115
+
+    @contextmanager
+    def _outliving_stdout(self) -> Iterator[None]:
+        """A reader such as `head` that closes stdout ends the run only if no other outlet was asked for."""
+        try:
+            yield
+        except OSError as error:
+            published = self._endpoint() not in (None, DEFAULT_ENDPOINT) or self.subscribers
+            others = self.files or self.stores_results or published or self.osc or self.lsl or self._page
+            # Windows reports a closed pipe as an invalid argument.
+            if error.errno not in (errno.EPIPE, errno.EINVAL) or not others:
+                raise
+            self._stdout_closed = True
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+    def _keep_page_open(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self._page is not None and self.wait and self._started and kind is None and not self._cancelled():
+            self._page.stay_until_interrupted(self.note)

@@ -12,7 +12,7 @@ _POLL_S = 0.25
 
 Endpoints = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[ENDPOINT]...", help="Monitors to follow.  [default: tcp://127.0.0.1:5556]"),
+    typer.Argument(metavar="[ENDPOINT]...", help="Monitors to follow.  [default: your own `live`]"),
 ]
 
 
@@ -25,13 +25,19 @@ def watch(
     overwrite: options.Overwrite = False,
     keys: options.Keys = None,
     osc: options.Osc = None,
+    lsl: options.Lsl = False,
+    web: options.Web = False,
+    web_port: options.WebPort = None,
 ) -> None:
     """Follow one or more running monitors, through their restarts, until Ctrl-C."""
     from ...stream.network.subscriber import Loss, subscribe
     from ..outlets import Outlets
 
     stopping = threading.Event()
-    outlets = Outlets(json=json, output=output, format=format, rows=rows, overwrite=overwrite, osc=osc)
+    outlets = Outlets(
+        json=json, output=output, format=format, rows=rows, overwrite=overwrite,
+        osc=osc, lsl=lsl, web=web, web_port=web_port, wait=False,
+    )  # fmt: skip
     with finish_on_signal(stopping.set), subscribe(*endpoints or (), keys=keys) as subscription, outlets:
         outlets.display.on_quit = stopping.set
         outlets.note(f"following {', '.join(subscription.endpoints)}")

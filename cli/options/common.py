@@ -42,7 +42,11 @@ Rows = Annotated[RowsChoice, Option("--rows", case_sensitive=False, help="What a
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 Publish = Annotated[
     str | None,
-    Option("--publish", metavar="ENDPOINT", help="Publish events on this ZeroMQ endpoint, or 'off'."),
+    Option(
+        "--publish",
+        metavar="ENDPOINT",
+        help="A ZeroMQ endpoint that any local program can read, 'default' for only your own, or 'off'.",
+    ),
 ]
 Subscribers = Annotated[
     int,
@@ -103,14 +107,6 @@ SplitChannels = Annotated[bool, Option("--split-channels", help="Treat each chan
 Mic = Annotated[
     str | None,
     Option("--mic", metavar="NAME|N", help="Part of a name, or a number, from `tonegraph devices`."),
-]
-Mics = Annotated[
-    list[str] | None,
-    Option(
-        "--mic",
-        metavar="[LABEL=]NAME|N",
-        help="Part of a name, or a number, from `tonegraph devices`. Repeatable: --mic me=usb --mic them=3.",
-    ),
 ]
 
 
