@@ -54,5 +54,10 @@ def watch(
                 outlets.note(f"ignored {subscription.malformed} malformed or oversized message(s) so far")
                 next_complaint = 10 * subscription.malformed
             for address in set(subscription.refused) - set(refused):
-                outlets.note(f"{address} refuses the connection; check --keys and the monitor's allow-list")
+                outlets.note(
+                    f"{address} refuses the connection; check --keys and the monitor's allow-list"
+                    if endpoints or keys
+                    else f"{address} is not your own private monitor; "
+                    "to follow one started with --publish ENDPOINT, name the endpoint"
+                )
             refused = subscription.refused
