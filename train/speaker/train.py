@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...models.speaker.network import SpeakerNetwork
+from ...models.speaker.network import ClipEmbedder
 from ..shipped.corpora import load_conditions
 from .batches import Batches
 from .corpora import CORPUS_SHARES, VALIDATION_CORPORA, load_speech
@@ -44,7 +44,7 @@ def train(arguments: argparse.Namespace) -> None:
         "gentle": RecurrentTeacher(arguments.resemblyzer),
         "recurrent": RecurrentTeacher(arguments.resemblyzer),
         "residual": ResidualTeacher(),
-        "speaker": SpeakerNetwork(),
+        "speaker": ClipEmbedder(),
     }
     record: dict[str, Any] = {
         name: getattr(arguments, name) for name in ("commit", "seed", "batch", "seconds")
