@@ -23,12 +23,16 @@ def replay(
     realtime: own.Realtime = False,
     speakers: shared.Speakers = "auto",
     baseline: shared.Baseline = None,
+    features: shared.Features = False,
+    alert: shared.Alerts = None,
     channel: shared.Channel = None,
     split_channels: shared.SplitChannels = False,
+    track: own.Track = None,
+    segments: own.Segments = None,
     raw: own.Raw = None,
     sample_rate: own.SampleRate = None,
     channels: own.Channels = None,
-    model: shared.Model = None,
+    model: shared.ModelName = None,
     device: shared.Device = shared.DeviceChoice.auto,
     jobs: own.Jobs = 1,
     scheduler: own.Scheduler = None,
@@ -36,6 +40,9 @@ def replay(
     subscribers: shared.Subscribers = 0,
     keys: shared.Keys = None,
     osc: shared.Osc = None,
+    lsl: shared.Lsl = False,
+    web: shared.Web = False,
+    web_port: shared.WebPort = None,
 ) -> None:
     """Analyse recordings, or play and convert saved logs."""
     shared.check_channels(channel, split_channels)
@@ -49,7 +56,7 @@ def replay(
     if output_dir and "-" in paths:
         raise typer.BadParameter("a pipe has no name to mirror: use --output instead of --output-dir")
 
-    from ...stream.formats.writer import format_named
+    from ...stream.formats.writer import TABLES, format_named
     from ...stream.replay.byte_source import RawFormat
     from ...stream.replay.runner import ReplaySettings
     from ..outlets import Outlets
@@ -60,16 +67,25 @@ def replay(
         baseline=load_baseline(baseline),
         channel=channel,
         split_channels=split_channels,
+        alerts=alert or (),
+        features=features,
+        track=track,
         start_s=start_s,
         end_s=end_s,
-        raw=None if sample_rate is None else RawFormat(str(raw or "s16le"), sample_rate, channels or 1),
+        raw=None if sample_rate is None else RawFormat(raw and str(raw), sample_rate, channels or 1),
     )
     outlets = Outlets(
-        json=json, output=output, format=None if output_dir else format, rows=rows, overwrite=overwrite,
-        publish=publish, subscribers=subscribers, keys=keys, osc=osc,
+        json=json, output=output, overwrite=overwrite,
+        format=None if output_dir else format, rows="utterance" if output_dir else rows,
+        publish=publish, subscribers=subscribers, keys=keys, osc=osc, lsl=lsl, web=web, web_port=web_port,
+        model=model, alerts=alert, stores_results=output_dir is not None,
     )  # fmt: skip
-    run = ReplayRun(outlets, settings, choose_model(model, device), realtime, jobs, scheduler)
+    run = ReplayRun(outlets, settings, choose_model(model, device), realtime, jobs, scheduler, segments)
     if output_dir is None:
         run.run(paths)
-    else:
-        run.store(paths, output_dir, sorted(set(map(format_named, (format or "jsonl").split(",")))))
+        return
+    is_summary = rows in ("speaker", "recording")
+    formats = set(map(format_named, (format or ("csv" if is_summary else "jsonl")).split(",")))
+    if is_summary and not formats & TABLES:
+        raise typer.BadParameter(f"--rows {rows} needs a table: add csv or parquet to --format")
+    run.store(paths, output_dir, sorted(formats), str(rows))

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +17,25 @@ import typer
 from ...core.errors import TonegraphError
 from ...stream.events import Event, Status, Utterance
 from ...stream.formats.writer import SINGLE_RECORDING, check_not_input, format_of
-from ...stream.replay.find_inputs import find_inputs, is_log_file
-from ...stream.replay.many_files import ModelChoice, SetupError, Task, replay_each
-from ...stream.replay.results_folder import ResultsFolder
+from ...stream.replay.find_inputs import find_inputs, is_log_file, place_of
+from ...stream.replay.many_files import FATAL, Task, replay_each
+from ...stream.replay.model_choice import ModelChoice
+from ...stream.replay.playback import Playback
 from ...stream.replay.runner import STDIN, ReplaySettings, source_name
 from ..options.common import parse_baseline
 from ..outlets import Outlets
 from ..process.signals import finish_on_signal
 from ..process.slow_start import slow_start_notice
+from .replay_notes import describe_outcome, describe_passed_over
 
 
 class _Incomplete(Exception):
     """A file's events ended early, so it gets no stored result."""
 
 
-def choose_model(folder: Path | None, device: str) -> ModelChoice:
+def choose_model(name: str | Path | None, device: str) -> ModelChoice:
     """--model and --device."""
-    return ModelChoice(None if str(folder) == "default" else folder, str(device))
+    return ModelChoice(None if name == "default" else name, str(device))
 
 
 def load_baseline(values: list[str] | None) -> Any:
@@ -55,58 +58,87 @@ class ReplayRun:
     realtime: bool = False
     jobs: int = 1
     scheduler: str | None = None
+    segments: Path | None = None
 
     def __post_init__(self) -> None:
         self._stop = threading.Event()
-        self._failures = 0
+        self._playback = Playback(self._stop) if self.realtime else None
+        self._failures = self._passed_over = 0
         self._starting = ExitStack()
 
     def run(self, paths: Sequence[str], name: str | None = None) -> None:
         """Replay everything under `paths`. Exits with 1 if any input was bad, and 130 if interrupted."""
-        with self._inputs(paths) as files, finish_on_signal(self._stop.set):
-            tasks = [Task(file, name or source_name(file)) for file in files]
-            for _, batches in self._replays(tasks, self.model):
+        with self._tasks(paths) as tasks, finish_on_signal(self._stop.set):
+            for _, batches in self._replays(
+                [task._replace(name=name or task.name) for task in tasks], self.model
+            ):
                 with suppress(_Incomplete):
                     deque(batches, maxlen=0)
 
-    def store(self, paths: Sequence[str], folder: Path, formats: Sequence[str]) -> None:
+    def store(self, paths: Sequence[str], folder: Path, formats: Sequence[str], rows: str) -> None:
         """`run`, which also gives each input its own results in `folder`, and skips the finished ones."""
-        with self._inputs(paths) as files:
-            files = list({Path(file).absolute(): file for file in files}.values())
+        from importlib.metadata import version
+
+        from ...stream.replay.results_folder import ResultsFolder, locked
+
+        with self._tasks(paths, folder) as found, ExitStack() as stack:
+            tasks = {place_of(task.path): task for task in found}.values()
+            files = [task.path for task in tasks]
             # A log's conversion does not depend on the model.
             model = self.model if all(map(is_log_file, files)) else self.model.pinned()
-            results = ResultsFolder(
-                folder, paths, files, formats, str(self.outlets.rows), self._fingerprint(model)
+            stack.enter_context(locked(folder))
+            stack.enter_context(finish_on_signal(self._stop.set))
+            results = ResultsFolder(folder, paths, files, formats, rows)
+            missing, shared = (
+                {},
+                _digest(
+                    model.hash and [model.hash, model.device == "cuda", version("tonegraph"), self.settings]
+                ),
             )
-            missing = {}
-            for file in files:
+            for task in takewhile(lambda _: not self._stop.is_set(), tasks):
+                fingerprint = _digest([shared, self.settings.start_s, self.settings.end_s, task.segments])
                 try:
-                    missing[file] = results.missing(file, self.outlets.overwrite)
+                    missing[task.path] = results.missing(task.path, fingerprint, self.outlets.overwrite)
                 except TonegraphError as error:
                     self._fail(error)
-            tasks = [
-                Task(file, source_name(file), results.session(file)) for file in missing if missing[file]
+                    continue
+                result = results.result(task.path, formats[0])
+                if not result.name.startswith(Path(task.path).stem):
+                    self.outlets.note(f"{task.name} was renamed: its results keep their name, {result}")
+            work = [
+                task._replace(session=results.session(task.path)) for task in tasks if missing.get(task.path)
             ]
-            written, skipped = 0, len(missing) - len(tasks)
-            with finish_on_signal(self._stop.set):
-                for task, batches in self._replays(tasks, model):
-                    with suppress(_Incomplete):
-                        results.write(task.path, missing[task.path], batches)
-                        written += 1
-                self.outlets.note(
-                    f"{folder}: {written} written, {skipped} skipped as finished, {self._failures} failed"
-                )
+            written = 0
+            for task, batches in self._replays(work, model):
+                with suppress(_Incomplete):
+                    results.write(task.path, missing[task.path], batches)
+                    written += 1
+            counts = (
+                f"{written} written, {len(missing) - len(work)} skipped as finished, {self._failures} failed"
+            )
+            self.outlets.note(
+                f"{folder}: {counts}" + (f", {self._passed_over} passed over" if self._passed_over else "")
+            )
 
     @contextmanager
-    def _inputs(self, paths: Sequence[str]) -> Iterator[list[str]]:
-        files, problems = find_inputs(paths, raw=self.settings.raw is not None)
+    def _tasks(self, paths: Sequence[str], results: Path | None = None) -> Iterator[list[Task]]:
+        files, problems, passed_over = find_inputs(paths, raw=self.settings.raw is not None)
         self._check(files)
+        tasks = [Task(file, source_name(file)) for file in files]
+        if self.segments is not None:
+            tasks = _with_segments(tasks, self.segments, problems)
+        self._passed_over, notes = describe_passed_over(
+            passed_over, own=[results, self.segments, *self.outlets.files]
+        )
         with self.outlets, self._starting:
+            self.outlets.display.playback = self._playback
+            for note in notes:
+                self.outlets.note(note)
             for problem in problems:
                 self._fail(problem)
             if sys.stderr.isatty() and STDIN not in files and self.jobs == 1 and self.scheduler is None:
                 self._starting.enter_context(slow_start_notice(self.outlets.note))
-            yield files
+            yield tasks
         if self._failures:
             raise typer.Exit(1)
 
@@ -119,22 +151,17 @@ class ReplayRun:
                 f"a {min(single)} file holds one recording, not {len(files)}: use --output-dir"
             )
         for output in outputs:
-            check_not_input(output, files)
-        if (self.model.folder or self.settings.changes_analysis) and files and all(map(is_log_file, files)):
+            check_not_input(output, filter(None, [*files, self.segments]))
+        analyses_anew = self.model.folder or self.segments or self.settings.changes_analysis
+        if analyses_anew and files and all(map(is_log_file, files)):
             raise typer.BadParameter("a log holds finished results: replay its audio to analyse it anew")
-
-    def _fingerprint(self, model: ModelChoice) -> str:
-        described = msgspec.msgpack.encode(
-            [model.hash, self.settings], enc_hook=lambda array: array.tobytes()
-        )
-        return hashlib.sha256(described).hexdigest()
 
     def _replays(
         self, tasks: Sequence[Task], model: ModelChoice
     ) -> Iterator[tuple[Task, Iterator[list[Event]]]]:
         replays = replay_each(
             tasks, model, self.settings,
-            jobs=self.jobs, scheduler=self.scheduler, realtime=self.realtime, stop=self._stop,
+            jobs=self.jobs, scheduler=self.scheduler, playback=self._playback, stop=self._stop,
         )  # fmt: skip
         with closing(replays):
             for done, (task, batches) in enumerate(zip(tasks, replays, strict=False)):
@@ -149,7 +176,7 @@ class ReplayRun:
         while True:
             try:
                 events = next(batches, None)
-            except SetupError:
+            except FATAL:
                 raise
             except TonegraphError as error:
                 if not self._stop.is_set():
@@ -166,15 +193,26 @@ class ReplayRun:
             yield events
         if self._stop.is_set():
             raise _Incomplete
-        if last_status is not None and last_status.state != "finished":
-            self.outlets.note(f"{name} stops before its session finished; what it holds was read")
-        elif not spoke:
-            self.outlets.note(f"no speech found in {name}")
-        if last_status is not None and last_status.dropped_s:
-            self.outlets.note(
-                f"{last_status.dropped_s:.2f} s of {name} are missing or damaged, and were skipped"
-            )
+        for note in describe_outcome(name, last_status, spoke):
+            self.outlets.note(note)
 
     def _fail(self, error: TonegraphError) -> None:
         self._failures += 1
         self.outlets.note(str(error))
+
+
+def _with_segments(tasks: Sequence[Task], segments: Path, problems: list[TonegraphError]) -> list[Task]:
+    """The tasks whose segments can be read. Why the others' cannot is added to `problems`."""
+    from ...stream.segments.read import SegmentSource
+
+    source, readable = SegmentSource(segments, [task.path for task in tasks]), []
+    for task in tasks:
+        try:
+            readable.append(task._replace(segments=source.read(task.path)))
+        except TonegraphError as error:
+            problems.append(error)
+    return readable
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(value, enc_hook=lambda array: array.tobytes())).hexdigest()

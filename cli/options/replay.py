@@ -31,6 +31,18 @@ SampleRate = Annotated[
     Option("--sample-rate", "--rate", metavar="HZ", min=1, help="Of raw input. Implies --raw s16le."),
 ]
 Channels = Annotated[int | None, Option("--channels", metavar="N", min=1, help="Of raw input.  [default: 1]")]
+Track = Annotated[
+    int | None,
+    Option("--track", metavar="N", min=1, help="A film's sound track, from 1.  [default: one with speech]"),
+]
+Segments = Annotated[
+    Path | None,
+    Option(
+        "--segments",
+        metavar="FILE|DIR",
+        help="Your own turns, as RTTM, TextGrid, WebVTT, SRT or CSV; or a folder of them, matched by name.",
+    ),
+]
 OutputDir = Annotated[
     Path | None,
     Option(
@@ -39,7 +51,7 @@ OutputDir = Annotated[
         help="Write a result for each input, in --format (several with commas), and skip finished ones.",
     ),
 ]
-Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=0, help="Files at a time; 0 for every core.")]
+Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=0, help="Worker processes; 0 for every core.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Spread the files over this Dask cluster.")
 ]

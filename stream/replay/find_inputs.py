@@ -10,36 +10,54 @@ from typing import Literal, NamedTuple
 
 from ...core.errors import TonegraphError
 from ..formats.read_log import is_log
-from .byte_source import open_local
+from .byte_source import TELEPHONE_FORMATS, open_local
 
 _AUDIO_EXTENSIONS = {
-    ".3gp", ".aac", ".aif", ".aiff", ".amr", ".au", ".avi", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mkv",
-    ".mov", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".sph", ".w64", ".wav", ".webm", ".wma",
+    ".3gp", ".aac", ".aif", ".aiff", ".amr", ".au", ".avi", ".caf", ".flac", ".m4a", ".m4b", ".m4v", ".mka",
+    ".mkv", ".mov", ".mp3", ".mp4", ".mpg", ".oga", ".ogg", ".opus", ".sph", ".w64", ".wav", ".webm", ".wma",
+    ".wmv", *TELEPHONE_FORMATS,
 }  # fmt: skip
-_RAW_EXTENSIONS = {".raw", ".pcm", ".sln", ".ul", ".ulaw", ".mulaw", ".al", ".alaw"}
+_RAW_EXTENSIONS = {".raw", ".pcm"}
+# Results and segments that Python's table of media types lacks.
+_DOCUMENT_EXTENSIONS = {".jsonl", ".parquet", ".rttm", ".textgrid"}
+# What systems, and folder runs, keep for themselves.
+_HOUSEKEEPING = ("._", ".DS_Store", ".tonegraph")
+
+NOT_AUDIO = "not audio"
 
 
 class Found(NamedTuple):
-    """The files in order, and what could not be searched."""
+    """The files in order, what could not be searched, and why each other file was passed over."""
 
     files: list[str]
     problems: list[TonegraphError]
+    passed_over: dict[str, str]
 
 
 def find_inputs(paths: Sequence[str], raw: bool = False) -> Found:
-    """Files as they are named, and each folder's recordings, or its logs if it has no recordings."""
-    found = Found([], [])
-    for path in paths:
-        if path == "-" or not os.path.isdir(path):  # noqa: PTH112 (an empty Path would be the current folder)
-            found.files.append(path)
-            continue
-        files = list(_walk(path, found.problems))
-        wanted = [file for file in files if _is_recording(file, raw)]
-        wanted = wanted or [file for file in files if file.lower().endswith(".jsonl")]
-        if not wanted:
-            found.problems.append(TonegraphError(f"{path} holds no recordings or logs: check the folder"))
-        found.files.extend(wanted)
+    """Files as they are named, and each folder's recordings, or else its logs; each of those once."""
+    found = Found([], [], {})
+    named = {path for path in paths if path == "-" or not os.path.isdir(path)}  # noqa: PTH112 ("" is no folder)
+    listed = [
+        (path, file) for path in paths for file in ([path] if path in named else _search(path, raw, found))
+    ]
+    places, taken = {place_of(file) for _, file in listed}, set(map(place_of, named))
+    for path, file in listed:
+        place = place_of(file)
+        is_shortcut = (target := os.path.realpath(file)) != place and target in places
+        if path in named or not (place in taken or is_shortcut):
+            found.files.append(file)
+            taken.add(place)
+            found.passed_over.pop(file, None)
+        elif place not in taken:
+            found.passed_over[file] = "a link to another input"
     return found
+
+
+def place_of(path: str) -> str:
+    """Where a file is, however its folder was spelled. A link to a file has a place of its own."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)  # noqa: PTH118
 
 
 def file_kind(path: str | os.PathLike[str]) -> Literal["file", "pipe"] | None:
@@ -64,11 +82,22 @@ def is_log_file(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def _walk(folder: str, problems: list[TonegraphError]) -> Iterator[str]:
+def _search(folder: str, raw: bool, found: Found) -> list[str]:
+    reasons = {file: _why_not_recording(file, raw) for file in _walk(folder, found)}
+    wanted = [file for file, reason in reasons.items() if reason is None]
+    for extension in (".jsonl", ".json"):
+        wanted = wanted or [file for file in reasons if file.lower().endswith(extension)]
+    if not wanted:
+        found.problems.append(TonegraphError(f"{folder} holds no recordings or logs: check the folder"))
+    found.passed_over.update((file, reason) for file, reason in reasons.items() if reason)
+    return wanted
+
+
+def _walk(folder: str, found: Found) -> Iterator[str]:
     """Every visible file, sorted. Links are followed, but no folder is entered twice."""
 
     def report(error: OSError) -> None:
-        problems.append(TonegraphError(f"cannot read {error.filename}: {error.strerror}"))
+        found.problems.append(TonegraphError(f"cannot read {error.filename}: {error.strerror}"))
 
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=report, followlinks=True):
@@ -77,29 +106,33 @@ def _walk(folder: str, problems: list[TonegraphError]) -> Iterator[str]:
             folders.clear()
             continue
         seen.add(real)
+        # Joined as text, which keeps the folder as it was typed.
+        paths = {name: os.path.join(parent, name) for name in sorted(names + folders)}  # noqa: PTH118
+        hidden = (name for name in paths if name.startswith(".") and not name.startswith(_HOUSEKEEPING))
+        found.passed_over.update((paths[name], "hidden") for name in hidden)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            path = os.path.join(parent, name)  # noqa: PTH118 (keeps the folder as it was typed)
-            # A broken link is kept, to be reported. A named pipe would wait for ever.
-            if not name.startswith(".") and file_kind(path) != "pipe":
-                yield path
+        yield from (paths[name] for name in sorted(names) if not name.startswith("."))
 
 
-def _is_recording(path: str, raw: bool) -> bool:
+def _why_not_recording(path: str, raw: bool) -> str | None:
     """An audio extension is enough, so that a damaged recording is reported. Unknown ones go by content."""
     extension = Path(path).suffix.lower()
-    if raw or extension in _AUDIO_EXTENSIONS:
-        return extension in _RAW_EXTENSIONS or not raw
+    if file_kind(path) == "pipe":
+        return "a pipe or a device, which is read only when it is named"
+    if extension in _AUDIO_EXTENSIONS or (raw and extension in _RAW_EXTENSIONS):
+        return None
     media_type = _media_types().get(extension, "application/octet-stream")
-    if extension == ".jsonl" or not media_type.startswith(("audio", "video", "application/octet-stream")):
-        return False
+    if extension in _DOCUMENT_EXTENSIONS or not media_type.startswith(
+        ("audio", "video", "application/octet")
+    ):
+        return NOT_AUDIO
     from .decoder import Decoder
 
     try:
         with open_local(path) as file, Decoder(file, path):
-            return True
+            return None
     except TonegraphError:
-        return False
+        return "headerless: give --sample-rate" if extension in _RAW_EXTENSIONS else NOT_AUDIO
 
 
 @cache

@@ -1,61 +1,55 @@
-"""Many files through one model: here as they are decoded, or on workers that send their events back."""
+"""Many files through one model: here, several at a time, or on workers that send their events back."""
 
+import math
+import os
 import threading
+import zlib
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from ...core.errors import TonegraphError
+from ...core.errors import DeviceError, TonegraphError
 from ..events import Event
-from .find_inputs import file_kind
-from .runner import Replay, ReplaySettings
+from ..segments.segment import Segment
+from .find_inputs import file_kind, is_log_file
+from .model_choice import ModelChoice
+from .playback import Playback
+from .runner import Replay, ReplaySettings, run_alone
+from .side_by_side import side_by_side
 
 if TYPE_CHECKING:
     from ..monitor import Monitor
 
-_loading = threading.Lock()
-# Files that share a GPU's batches, unless --jobs asks for more.
-_GPU_FILES = 8
+# Files whose hops share each network call.
+_CPU_FILES, _GPU_FILES = 8, 64
+# A worker's share comes in several groups, so that all finish at about the same time.
+_GROUPS_A_WORKER = 4
+_USUAL_CLUSTER = 16
+
+# A file's compressed batches, and the error that ended them.
+_Packed = tuple[list[bytes], str | None]
 
 
 class SetupError(TonegraphError):
     """The model or the settings are at fault, so no other file would fare better."""
 
 
-@dataclass(frozen=True)
-class ModelChoice:
-    """Which model to load, in a form that a worker can be sent. `hash` is what the sender found there."""
-
-    folder: Path | None = None
-    device: str = "auto"
-    hash: str | None = None
-
-    def load(self) -> "Monitor":
-        """One monitor for each process, shared by its threads."""
-        with _loading:
-            return _load(self)
-
-    def pinned(self) -> "ModelChoice":
-        """The same choice, which now refuses any other bundle at that place."""
-        if self.hash:
-            return self
-        from ...models.bundle.format import Bundle
-
-        folder = self.folder and self.folder.absolute()
-        return replace(self, folder=folder, hash=Bundle.load(self.folder).hash)
+# After these, a run does not go on to the next file.
+FATAL = (SetupError, DeviceError)
 
 
 class Task(NamedTuple):
-    """One input, the `source` that its events carry, and their session id if it is not to be random."""
+    """One input, the `source` that its events carry, their session id unless random, and its own segments."""
 
     path: str
     name: str
     session: str | None = None
+    segments: list[Segment] | None = None
 
 
 def replay_each(
@@ -65,43 +59,38 @@ def replay_each(
     *,
     jobs: int = 1,
     scheduler: str | None = None,
-    realtime: bool = False,
+    playback: Playback | None = None,
     stop: threading.Event,
 ) -> Generator[Iterator[list[Event]], None, None]:
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
     has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
-    shares_gpu = model.device == "cuda" and scheduler is None and not realtime
-    jobs = max(jobs, _GPU_FILES) if shares_gpu else jobs
-    if has_pipe or not tasks or (scheduler is None and (jobs == 1 or len(tasks) == 1)):
-        replay = Replay(partial(_ready, model, settings, realtime), settings, realtime, stop)
-        yield from (replay.file(*task) for task in tasks if not stop.is_set())
+    if tasks and not has_pipe and (scheduler is not None or (jobs != 1 and len(tasks) > 1)):
+        yield from _on_workers(tasks, model.pinned(), settings, jobs, scheduler, stop)
         return
-    from .parallel import run_each
-
-    sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
-    replay_whole = partial(_replay_whole, model.pinned(), settings, stop if shares_gpu else None)
-    results = run_each(replay_whole, sent, jobs, scheduler, stop, threads=shares_gpu)
-    with closing(results):
-        for task, result in results:
-            if isinstance(result, SetupError):
-                raise result
-            yield _unpacked(([], f"{task.name}: {result}") if isinstance(result, TonegraphError) else result)
-
-
-@lru_cache(maxsize=4)
-def _load(choice: ModelChoice) -> "Monitor":
-    from ..monitor import Monitor
-
-    monitor = Monitor(model=choice.folder, device=choice.device)
-    if choice.hash not in (None, monitor.identity.hash):
-        raise TonegraphError("a worker holds another model: install the same tonegraph and bundle on each")
-    return monitor
+    monitor = cache(partial(_ready, model, settings, warm=playback is not None))
+    replays = (
+        Replay(monitor, replace(settings, segments=segments), playback, stop).steps(path, name, session)
+        for path, name, session, segments in tasks
+        if not stop.is_set()
+    )
+    if has_pipe or playback or len(tasks) == 1 or all(is_log_file(task.path) for task in tasks):
+        yield from map(run_alone, replays)
+        return
+    with closing(side_by_side(replays, monitor, _files_at_once(monitor().device))) as files:
+        for batches in files:
+            yield batches
+            if stop.is_set():
+                return
 
 
-def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool = False) -> "Monitor":
+def _files_at_once(device: str) -> int:
+    return _GPU_FILES if device.startswith("cuda") else _CPU_FILES
+
+
+def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool) -> "Monitor":
     try:
         monitor = model.load()
-        monitor.stream(speakers=settings.speakers, baseline=settings.baseline)
+        monitor.stream(**settings.keywords() | {"channel": None})
     except TonegraphError as error:
         raise SetupError(str(error)) from error
     if warm:
@@ -109,26 +98,47 @@ def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool = False) -> 
     return monitor
 
 
-def _replay_whole(
-    model: ModelChoice, settings: ReplaySettings, stop: threading.Event | None, task: Task
-) -> tuple[list[bytes], str | None]:
-    """Runs on a worker: the packed batches of one file, and the error that ended them, if any."""
-    packed = []
+def _on_workers(
+    tasks: Sequence[Task],
+    model: ModelChoice,
+    settings: ReplaySettings,
+    jobs: int,
+    scheduler: str | None,
+    stop: threading.Event,
+) -> Iterator[Iterator[list[Event]]]:
+    from .parallel import run_each
+
+    workers = _USUAL_CLUSTER if scheduler else jobs or os.cpu_count() or 1
+    size = min(_files_at_once(model.device), math.ceil(len(tasks) / (_GROUPS_A_WORKER * workers)))
+    sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
+    groups = (sent[at : at + size] for at in range(0, len(sent), size))
+    with closing(run_each(partial(_replay_group, model, settings), groups, jobs, scheduler, stop)) as results:
+        for group, result in results:
+            if isinstance(result, FATAL):
+                raise result
+            if isinstance(result, TonegraphError):
+                result = [([], f"{task.name}: {result}") for task in group]
+            yield from (_unpacked(*packed) for packed in result if not stop.is_set())
+
+
+def _replay_group(model: ModelChoice, settings: ReplaySettings, tasks: Sequence[Task]) -> list[_Packed]:
+    """Runs on a worker."""
+    return list(map(_packed, replay_each(tasks, model, settings, stop=threading.Event())))
+
+
+def _packed(batches: Iterator[list[Event]]) -> _Packed:
+    packed: list[bytes] = []
     try:
-        for events in Replay(partial(_ready, model, settings), settings).file(*task):
-            packed.append(msgspec.json.encode(events))
-            if stop and stop.is_set():
-                break
-    except SetupError:
+        for events in batches:
+            packed.append(zlib.compress(msgspec.json.encode(events), 1))
+    except FATAL:
         raise
     except TonegraphError as error:
         return packed, str(error)
     return packed, None
 
 
-def _unpacked(result: tuple[list[bytes], str | None]) -> Iterator[list[Event]]:
-    packed, error = result
-    decoder = msgspec.json.Decoder(list[Event])
-    yield from map(decoder.decode, packed)
+def _unpacked(packed: list[bytes], error: str | None) -> Iterator[list[Event]]:
+    yield from (msgspec.json.decode(zlib.decompress(batch), type=list[Event]) for batch in packed)
     if error is not None:
         raise TonegraphError(error)

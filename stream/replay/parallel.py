@@ -1,5 +1,6 @@
 """One function over many items: in this process, on local cores, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -8,14 +9,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from typing import Any, NamedTuple, TypeVar
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any, TypeVar
 
 from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# An executor, and how many workers it has now: a cluster may grow, shrink or go away during a run.
+_Workers = Iterator[tuple[Executor, Callable[[], int]]]
 
 CONNECT_TIMEOUT_S = 10
 WORKER_TIMEOUT_S = 60
@@ -24,46 +29,33 @@ _AHEAD = 16
 _POLL_S = 0.2
 
 
-class _Pool(NamedTuple):
-    # How many there are now: a cluster may grow or shrink during a run.
-    workers: Callable[[], int]
-    submit: Callable[..., Any]
-    # Waits briefly for a future's result, and raises TimeoutError if there is none yet.
-    collect: Callable[[Any], Any]
-
-
 def run_each(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     jobs: int = 1,
     scheduler: str | None = None,
     stop: threading.Event | None = None,
-    *,
-    threads: bool = False,
 ) -> Generator[tuple[Item, Result | TonegraphError], None, None]:
     """Yield each item with its result, in order. A bad item yields its error, and the rest go on.
 
     `function` and the items must pickle, and paths in them should be absolute. `jobs=0` uses every core.
-    Setting `stop`, or closing the iterator, abandons the work in progress. With `threads`, the jobs
-    share this process, and `function` must itself heed `stop`.
+    Setting `stop`, or closing the iterator, abandons the work in progress.
     """
-    stop = stop or threading.Event()
+    stop, items = stop or threading.Event(), iter(items)
     if scheduler is None and jobs == 1:
         yield from ((item, _attempt(function, item)) for item in items if not stop.is_set())
         return
-    local = _thread_pool if threads else _local_pool
-    with local(jobs) if scheduler is None else _dask_pool(scheduler) as pool:
-        submitted = ((item, pool.submit(_attempt, function, item)) for item in items)
-        for item, future in _running_ahead(submitted, lambda: _AHEAD * max(1, pool.workers())):
-            while not stop.is_set():
-                try:
-                    result = pool.collect(future)
-                except TimeoutError:
-                    continue
-                yield item, result
-                break
-            else:
+    with _local_workers(jobs) if scheduler is None else _dask_workers(scheduler) as (executor, count):
+        sent: deque[tuple[Item, Future[Result | TonegraphError]]] = deque()
+        while not stop.is_set():
+            for item in islice(items, max(0, _AHEAD * max(1, count()) - len(sent))):
+                with _interrupts_held():
+                    sent.append((item, executor.submit(_attempt, function, item)))
+            if not sent:
                 return
+            if wait([sent[0][1]], _POLL_S).done:
+                item, future = sent.popleft()
+                yield item, _result(future)
 
 
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | TonegraphError:
@@ -75,39 +67,22 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Tonegra
         return TonegraphError(str(error))
 
 
-def _running_ahead(items: Iterable[Item], count: Callable[[], int]) -> Iterator[Item]:
-    taken: deque[Item] = deque()
-    for item in items:
-        taken.append(item)
-        if len(taken) >= count():
-            yield taken.popleft()
-    while taken:
-        yield taken.popleft()
+def _result(future: Future[Result]) -> Result | TonegraphError:
+    # By name, since Dask may not be installed.
+    if type(future.exception()).__name__ == "KilledWorker":
+        return TonegraphError("every Dask worker that took this item died: look at the workers' logs")
+    return future.result()
 
 
 @contextmanager
-def _thread_pool(jobs: int) -> Iterator[_Pool]:
-    executor = ThreadPoolExecutor(jobs)
-    try:
-        yield _Pool(lambda: jobs, executor.submit, lambda future: future.result(_POLL_S))
-    finally:
-        executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _local_pool(jobs: int) -> Iterator[_Pool]:
-    workers = jobs or os.cpu_count() or 1
+def _local_workers(jobs: int) -> _Workers:
+    count = jobs or os.cpu_count() or 1
     # Forking would copy locks that ONNX Runtime's and ZeroMQ's threads hold.
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(lifeline,))
-
-    def submit(*call: Any) -> Any:
-        with _interrupts_held():
-            return executor.submit(*call)
-
+    executor = ProcessPoolExecutor(count, context, initializer=_start_worker, initargs=(lifeline,))
     try:
-        yield _Pool(lambda: workers, submit, lambda future: future.result(_POLL_S))
+        yield executor, lambda: count
     except BrokenExecutor as error:
         raise TonegraphError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
     finally:
@@ -145,51 +120,42 @@ def _start_worker(lifeline: Any) -> None:
 
 
 @contextmanager
-def _dask_pool(address: str) -> Iterator[_Pool]:
-    try:
-        import distributed
-    except ImportError as error:
-        raise TonegraphError("--scheduler needs Dask: install tonegraph[dask]") from error
-    try:
-        client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise TonegraphError(
-            f"no Dask scheduler answers at {address!r}: give the address that `dask scheduler` prints"
-        ) from error
+def _dask_workers(address: str) -> _Workers:
+    require_extra("dask", "--scheduler")
+    import distributed
+
     lost = TonegraphError(f"lost the Dask scheduler at {address}: run again once it is back")
     staffed_at = time.monotonic()
 
-    def capacity() -> int:
+    def count() -> int:
+        nonlocal staffed_at
         try:
-            return sum(client.nthreads().values())
+            threads: int = sum(client.nthreads().values())
         except (OSError, RuntimeError, AttributeError) as error:
             raise lost from error
-
-    def submit(*call: Any) -> Any:
-        if client.status != "running":
-            raise lost
-        return client.submit(*call, pure=False)
-
-    def check_workers() -> None:
-        nonlocal staffed_at
-        if capacity():
+        if threads:
             staffed_at = time.monotonic()
         elif time.monotonic() - staffed_at > WORKER_TIMEOUT_S:
             raise TonegraphError(f"the scheduler has no workers: run `dask worker {address}`")
+        return threads
 
-    def collect(future: Any) -> Any:
+    with ExitStack() as stack:
+        # The client logs a traceback for each connection that fails, and the errors here say as much.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado.application")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
-            # The timeout also covers the transfer, which may be long.
-            return future.result(WORKER_TIMEOUT_S if future.done() else _POLL_S)
-        except TimeoutError:
-            check_workers()
-            raise
-        except distributed.KilledWorker:
-            return TonegraphError("every Dask worker that took this item died: look at the workers' logs")
-        except distributed.CancelledError as error:
-            raise lost from error
+            client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise TonegraphError(
+                f"no Dask scheduler answers at {address!r}: give the address that `dask scheduler` prints"
+            ) from error
+        stack.callback(client.close)
+        try:
+            yield client.get_executor(pure=False), count
         except ImportError as error:
             raise TonegraphError(f"a Dask worker failed ({error}): install tonegraph on each") from error
-
-    with closing(client):
-        yield _Pool(capacity, submit, collect)
+        except Exception as error:
+            if isinstance(error, CancelledError) or client.status != "running":
+                raise lost from error
+            raise

@@ -2,63 +2,78 @@
 
 import hashlib
 import os
-import secrets
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
-import msgspec
+import filelock
 
 from ...core.errors import TonegraphError
+from ...models.atomic_write import replacing
 from ..events import Event
-from ..formats.writer import EXTENSIONS, Writer, check_not_input, new_formatter, writing
+from ..formats.writer import EXTENSIONS, TABLES, Writer, check_not_input, new_formatter, writing
+from .receipts import VERSION, Input, Receipt, file_digest, read_receipts, write_receipt
 
 RECEIPTS = ".tonegraph"
-RECEIPT_VERSION = 1
 
 
-class _Receipt(msgspec.Struct):
-    """What a result was made from, and a digest of the result itself."""
-
-    version: int
-    made_from: str
-    sha256: str
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The system frees the lock, however this run ends."""
+    if folder.exists() and not folder.is_dir():
+        raise TonegraphError(f"{folder} is a file: give --output-dir a folder")
+    lock = filelock.FileLock(folder / RECEIPTS / "lock")
+    with writing(folder):
+        (folder / RECEIPTS).mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise TonegraphError(
+                f"another run is writing to {folder}: wait for it, or choose another --output-dir"
+            ) from None
+    try:
+        for killed_runs_draft in (folder / RECEIPTS).glob("*.partial"):
+            killed_runs_draft.unlink()
+        yield
+    finally:
+        lock.release()
 
 
 class ResultsFolder:
-    """The results of `files`, which were found under the paths in `roots`.
+    """The results of `files`, which were found under the paths in `roots`, in a folder that is `locked`.
 
-    `fingerprint` stands for the model and the settings. A result is finished if its receipt holds the same
-    fingerprint, the same input size and modification time, and the result's own digest.
+    A recording keeps the name that its results first got, whatever is later replayed with it.
     """
 
     def __init__(
-        self,
-        folder: Path,
-        roots: Sequence[str],
-        files: Sequence[str],
-        formats: Sequence[str],
-        rows: str,
-        fingerprint: str,
+        self, folder: Path, roots: Sequence[str], files: Sequence[str], formats: Sequence[str], rows: str
     ) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise TonegraphError(f"{folder} is a file: give --output-dir a folder")
-        self._folder = folder
+        self._folder, self._formats, self._rows = folder, formats, rows
+        self._inputs: dict[str, Input] = {}
+        for file in files:
+            with suppress(OSError, ValueError):
+                self._inputs[file] = Input(file)
+        receipts = {
+            folder / os.fsdecode(r.stem + r.extension.encode()): r for r in read_receipts(folder / RECEIPTS)
+        }
+        self._receipts = {result: receipt for result, receipt in receipts.items() if result.exists()}
+        self._stems = self._known_stems()
         # A mistyped path must not move the other inputs' results.
-        self._stems = _mirrored(*(list(filter(os.path.exists, paths)) for paths in (roots, files)))
-        self._formats, self._rows, self._fingerprint = formats, rows, fingerprint
-        self._inputs: dict[str, str] = {}
+        self._name_the_rest(_below_common_folder(list(filter(os.path.exists, roots)), list(self._inputs)))
+        self._fingerprints: dict[str, str] = {}
 
-    def missing(self, file: str, overwrite: bool) -> list[str]:
-        """The formats still to write. Raises if that would replace something and `overwrite` is not set."""
-        try:
-            status = Path(file).stat()
-        except OSError as error:
-            raise TonegraphError(f"cannot read {file}: {error.strerror}") from error
-        self._inputs[file] = _digest(f"{self._fingerprint} {status.st_size} {status.st_mtime_ns}")
+    def missing(self, file: str, fingerprint: str, overwrite: bool) -> list[str]:
+        """The formats still to write, where `fingerprint` stands for the model and this file's settings.
+
+        Raises if that would replace something and `overwrite` is not set.
+        """
+        if file not in self._inputs:
+            raise TonegraphError(f"{file} does not exist, or cannot be read: check the path")
+        self._fingerprints[file] = fingerprint
         missing = [format for format in self._formats if not self._is_finished(file, format)]
-        for result in (self._result(file, format) for format in missing):
+        for result in (self.result(file, format) for format in missing):
             check_not_input(result, [file])
             if result.exists() and not overwrite:
                 raise TonegraphError(
@@ -67,15 +82,27 @@ class ResultsFolder:
                 )
         return missing
 
+    def result(self, file: str, format: str) -> Path:
+        """Where a file's result is, or will be."""
+        return self._folder / f"{self._stems[file]}{EXTENSIONS[format]}"
+
     def session(self, file: str) -> str:
         """A session id that is the same whenever, and wherever, this work is done. Call `missing` first."""
+        source = self._inputs[file]
+        work = hashlib.sha256(os.fsencode(f"{self._fingerprints[file]} {self._stems[file]} {source.size}"))
+        # Replaying it will report why it cannot be read.
+        with suppress(OSError):
+            work.update(source.head())
         # The letter keeps a spreadsheet from reading the id as a number.
-        return "s" + _digest(f"{self._inputs[file]} {self._stems[file].as_posix()}")[:11]
+        return "s" + work.hexdigest()[:11]
 
     def write(self, file: str, formats: Sequence[str], batches: Iterable[list[Event]]) -> None:
         """Store a file's results, unless `batches` raises."""
-        drafts = {format: self._folder / RECEIPTS / f"{secrets.token_hex(8)}.partial" for format in formats}
-        try:
+        with ExitStack() as results:
+            drafts = {
+                format: results.enter_context(replacing(self.result(file, format), self._folder / RECEIPTS))
+                for format in formats
+            }
             with ExitStack() as stack:
                 writers = [
                     stack.enter_context(Writer(draft, new_formatter(format, self._rows), overwrite=False))
@@ -84,39 +111,78 @@ class ResultsFolder:
                 for events in batches:
                     for writer in writers:
                         writer.write(events)
-            for format, draft in drafts.items():
-                result = self._result(file, format)
-                with writing(result):
-                    # Receipt first: alone it is harmless, while a result without one blocks a rerun.
-                    self._receipt_path(result).write_bytes(self._receipt(file, format, draft))
-                    result.parent.mkdir(parents=True, exist_ok=True)
-                    draft.replace(result)
-        finally:
-            for draft in filter(Path.exists, drafts.values()):
-                draft.unlink()
+            # Receipts first: alone one is harmless, while a result without one blocks a rerun.
+            with writing(self.result(file, formats[0])):
+                for format, draft in drafts.items():
+                    self._write_receipt(file, format, file_digest(draft))
+                results.close()
 
-    def _result(self, file: str, format: str) -> Path:
-        return self._folder / f"{self._stems[file]}{EXTENSIONS[format]}"
+    def _made_with(self, file: str, format: str) -> str:
+        return f"{self._fingerprints[file]} {self._rows if format in TABLES else ''}"
 
-    def _receipt_path(self, result: Path) -> Path:
-        return self._folder / RECEIPTS / f"{_digest(result.relative_to(self._folder).as_posix())[:32]}.json"
-
-    def _receipt(self, file: str, format: str, result: Path) -> bytes:
-        made_from = _digest(f"{self._inputs[file]} {self._rows if format == 'csv' else ''}")
-        with result.open("rb") as contents:
-            sha256 = hashlib.file_digest(contents, "sha256").hexdigest()
-        return msgspec.json.encode(_Receipt(RECEIPT_VERSION, made_from, sha256))
+    def _write_receipt(self, file: str, format: str, sha256: str) -> None:
+        source, stem = self._inputs[file], os.fsencode(self._stems[file])
+        result = stem, EXTENSIONS[format], sha256, self._made_with(file, format)
+        receipt = Receipt(VERSION, *result, source.place, source.size, source.stamp, source.sha256)
+        write_receipt(self._folder / RECEIPTS, receipt)
 
     def _is_finished(self, file: str, format: str) -> bool:
-        result = self._result(file, format)
-        try:
-            return self._receipt_path(result).read_bytes() == self._receipt(file, format, result)
-        except OSError:
+        source, result = self._inputs[file], self.result(file, format)
+        receipt = self._receipts.get(result)
+        if receipt is None or receipt.made_with != self._made_with(file, format):
             return False
+        with suppress(OSError):
+            if source.made(receipt) and receipt.sha256 == file_digest(result):
+                if (receipt.input_place, receipt.input_stamp) != (source.place, source.stamp):
+                    self._write_receipt(file, format, receipt.sha256)
+                return True
+        return False
+
+    def _known_stems(self) -> dict[str, str]:
+        """Of the inputs that have results: made at the same place, or before they were moved or copied."""
+        by_place = {receipt.input_place: receipt.stem for receipt in self._receipts.values()}
+        stems = {file: by_place[each.place] for file, each in self._inputs.items() if each.place in by_place}
+        taken, by_size = set(stems.values()), defaultdict(list)
+        for receipt in self._receipts.values():
+            by_size[receipt.input_size].append(receipt)
+        for file, source in self._inputs.items():
+            for receipt in () if file in stems else by_size[source.size]:
+                if receipt.stem not in taken and _is_same_recording(source, receipt):
+                    stems[file] = receipt.stem
+                    taken.add(receipt.stem)
+                    break
+        return {file: os.fsdecode(stem) for file, stem in stems.items()}
+
+    def _name_the_rest(self, paths: dict[str, Path]) -> None:
+        """A new input's path, which keeps its extension only if names would clash."""
+        # Most Windows and macOS disks ignore letter case.
+        claims = Counter(name for path in paths.values() for name in {_key(path), _key(path.with_suffix(""))})
+        taken = set(map(_key, self._stems.values()))
+        owners = defaultdict(set)
+        for result, receipt in self._receipts.items():
+            owners[_key(os.fsdecode(receipt.stem))] |= {
+                Path(os.fsdecode(receipt.input_place)).name,
+                result.name,
+            }
+        for file, path in paths.items():
+            bare = [path.with_suffix("")] if claims[_key(path.with_suffix(""))] == 1 else []
+            for stem in () if file in self._stems else chain(bare, [path], (f"{path}-{n}" for n in count(2))):
+                # A namesake from another folder is not hidden under a new name: `missing` reports it.
+                if _key(stem) not in taken and (not owners[_key(stem)] or path.name in owners[_key(stem)]):
+                    self._stems[file] = Path(stem).as_posix()
+                    taken.add(_key(stem))
+                    break
 
 
-def _mirrored(roots: Sequence[str], files: Sequence[str]) -> dict[str, Path]:
-    """Each file's path below the roots' common folder. It keeps its extension only if names would clash."""
+def _is_same_recording(source: Input, receipt: Receipt) -> bool:
+    """A copy under another name, beside an original that is still there, is a recording of its own."""
+    before = Path(os.fsdecode(receipt.input_place))
+    with suppress(OSError):
+        return source.made(receipt) and (before.name == source.path.name or not before.exists())
+    return False
+
+
+def _below_common_folder(roots: Sequence[str], files: Sequence[str]) -> dict[str, Path]:
     if not files:
         return {}
     folders = [root if root.is_dir() else root.parent for root in map(_absolute, roots)]
@@ -124,15 +190,7 @@ def _mirrored(roots: Sequence[str], files: Sequence[str]) -> dict[str, Path]:
         base = os.path.commonpath(folders)
     except ValueError as error:
         raise TonegraphError("the inputs are on different drives: replay one drive at a time") from error
-    paths = {file: _absolute(file).relative_to(base) for file in files}
-    # Most Windows and macOS disks ignore letter case.
-    claims = Counter(name for path in paths.values() for name in {_key(path), _key(path.with_suffix(""))})
-    stems, taken = {}, Counter[str]()
-    for file, path in paths.items():
-        stem = path if claims[_key(path.with_suffix(""))] > 1 else path.with_suffix("")
-        taken[_key(stem)] += 1
-        stems[file] = stem if taken[_key(stem)] == 1 else Path(f"{stem}-{taken[_key(stem)]}")
-    return stems
+    return {file: _absolute(file).relative_to(base) for file in files}
 
 
 def _absolute(path: str) -> Path:
@@ -140,9 +198,5 @@ def _absolute(path: str) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def _key(path: Path) -> str:
-    return str(path).casefold()
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+def _key(path: str | Path) -> str:
+    return Path(path).as_posix().casefold()

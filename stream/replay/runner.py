@@ -6,23 +6,30 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...core.errors import TonegraphError
 from ...core.timing import HOP_S
-from ..events import Event
+from ..events import Event, Status
 from ..formats.read_log import MAX_TIME_S, is_log, parse_log
+from ..options import StreamOptions
+from ..segments.segment import Segment, check_fit
 from .byte_source import RawFormat, open_local
-from .log_playback import Pace, play_log, within
+from .log_playback import play_log, within
+from .playback import Playback
 from .stoppable_pipe import StoppablePipe
 
 # A log is converted without loading NumPy, PyAV or a model, which would take longer than the work.
 if TYPE_CHECKING:
     from ...core.arrays import Array
-    from ..monitor import Baselines, Monitor
+    from ..monitor import Monitor
+    from ..session import Stream
+    from .decoder import Decoder
 
 STDIN = "-"
 _FAST_BLOCK_S = 10.0
@@ -30,22 +37,18 @@ _PROMPT_BLOCK_S = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplaySettings:
-    """Everything but the model and the audio that decides a result. The first four go to `Monitor.stream`."""
+class ReplaySettings(StreamOptions):
+    """Everything but the model and the audio that decides a result."""
 
-    speakers: int | Literal["auto"] = "auto"
-    baseline: "Baselines" = "auto"
-    channel: int | None = None
-    split_channels: bool = False
-    start_s: float = 0.0
     end_s: float | None = None
     raw: RawFormat | None = None
+    track: int | None = None
+    hindsight: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.start_s < (MAX_TIME_S if self.end_s is None else self.end_s) <= MAX_TIME_S:
-            raise TonegraphError(
-                f"{self.start_s} s to {self.end_s} s is no stretch: start at 0 or later, and end after it"
-            )
+        super().__post_init__()
+        if self.end_s is not None and not self.start_s < self.end_s <= MAX_TIME_S:
+            raise TonegraphError(f"{self.start_s} s to {self.end_s} s is no stretch: end after the start")
 
     @property
     def changes_analysis(self) -> bool:
@@ -53,32 +56,54 @@ class ReplaySettings:
         return replace(self, start_s=0.0, end_s=None) != ReplaySettings()
 
 
-class AnalyseOptions(TypedDict, total=False):
-    """The keywords of `Monitor.analyse`. Only an array takes `sample_rate`."""
+class Push(NamedTuple):
+    """A block for a stream, or None to flush it. Whoever runs a replay may batch several replays' pushes."""
 
-    sample_rate: float
-    session: str | None
-    speakers: int | Literal["auto"]
-    baseline: "Baselines"
-    channel: int | None
-    split_channels: bool
+    stream: "Stream"
+    frames: "Array | None"
+
+
+# Yields batches of events, and pushes, to each of which it is sent the events or thrown the error.
+Steps = Generator[list[Event] | Push, Any, None]
+
+
+class _Audio(NamedTuple):
+    """`blocks` are (frames, frames lost before them) from `start_s` on, and `again` gives them anew."""
+
+    name: str
+    rate: float
     start_s: float
-    end_s: float | None
+    duration_s: float | None
+    blocks: Iterator[tuple["Array", int]]
+    again: Callable[[], Iterator[tuple["Array", int]]] | None
+    decoder: "Decoder | None" = None
 
 
 def analyse(
-    monitor: "Monitor", audio: "str | os.PathLike[str] | Array", **options: Unpack[AnalyseOptions]
+    monitor: "Monitor",
+    audio: "str | os.PathLike[str] | Array",
+    *,
+    sample_rate: float | None = None,
+    session: str | None = None,
+    segments: str | os.PathLike[str] | Sequence[Segment] | None = None,
+    **options: Any,
 ) -> Iterator[Event]:
     """The events of a file, or of a (frames,) or (frames, channels) array, from fresh state.
 
-    Work is done as the iterator advances. Bad input raises `TonegraphError`.
+    The other options are those of `ReplaySettings`. Work is done as the iterator advances. Bad input raises
+    `TonegraphError`.
     """
-    sample_rate, session = options.pop("sample_rate", None), options.pop("session", None)
-    replay = Replay(lambda: monitor, ReplaySettings(**options))  # type: ignore[misc]
-    if isinstance(audio, str | os.PathLike):
+    path = audio if isinstance(audio, str | os.PathLike) else None
+    if isinstance(segments, str | os.PathLike):
+        from ..segments.read import read_segments
+
+        segments = read_segments(segments, path)
+    settings = ReplaySettings(segments=None if segments is None else list(segments), **options)
+    replay = Replay(lambda: monitor, settings)
+    if path is not None:
         if sample_rate is not None:
             raise TonegraphError(f"{audio} states its own rate: pass sample_rate only with an array")
-        return chain.from_iterable(replay.file(audio, session=session))
+        return chain.from_iterable(replay.file(path, session=session))
     if sample_rate is None:
         raise TonegraphError("an array does not know its rate: pass sample_rate")
     return chain.from_iterable(replay.array(audio, sample_rate, session))
@@ -89,42 +114,64 @@ def source_name(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
+def run_alone(steps: Steps) -> Iterator[list[Event]]:
+    """The batches of a replay that shares its pushes with no other."""
+    with closing(steps):
+        step = next(steps, None)
+        while step is not None:
+            if not isinstance(step, Push):
+                yield step
+                step = next(steps, None)
+                continue
+            try:
+                events = step.stream.flush() if step.frames is None else step.stream.push(step.frames)
+            except TonegraphError as error:
+                step = steps.throw(error)
+            else:
+                step = steps.send(events)
+
+
 class Replay:
     """Turns inputs into batches of events. A log needs no model, so `monitor` is a function that gives one.
 
-    Setting `stop` ends the input early, with its last utterance and `finished` status.
+    A `playback` paces them. Setting `stop` ends the input early, with its last utterance and `finished`.
     """
 
     def __init__(
         self,
         monitor: Callable[[], "Monitor"],
         settings: ReplaySettings,
-        realtime: bool = False,
+        playback: Playback | None = None,
         stop: threading.Event | None = None,
     ) -> None:
         self._monitor = monitor
         self._settings = settings
-        self._realtime = realtime
+        self._playback = playback
         self._stop = stop or threading.Event()
 
     def file(
         self, path: str | os.PathLike[str], name: str | None = None, session: str | None = None
     ) -> Iterator[list[Event]]:
         """A recording or a log; "-" is standard input. Events carry `name`, or else the path, as `source`."""
-        name = name or source_name(path)
+        return run_alone(self.steps(path, name or source_name(path), session))
+
+    def steps(self, path: str | os.PathLike[str], name: str, session: str | None) -> Steps:
+        """`file`, with its pushes left to the caller."""
+        settings = self._settings
+        if self._playback:
+            self._playback.next_input()
         with self._open(path) as file:
-            if self._settings.raw is None and is_log(name, file.peek(256)):
-                events = within(parse_log(file, name), self._settings.start_s, self._settings.end_s)
-                yield from play_log(events, self._stop, self._realtime, prompt=not file.seekable())
+            if settings.raw is not None or not is_log(name, file.peek(256)):
+                yield from self._recording(file, name, session)
                 return
-            from .decoder import Decoder
+            events = within(parse_log(file, name), settings.start_s, settings.end_s)
+            yield from play_log(events, self._stop, self._playback, prompt=not file.seekable())
 
-            with Decoder(file, name, self._settings.raw) as decoder:
-                block_s = _FAST_BLOCK_S if decoder.seekable and not self._realtime else _PROMPT_BLOCK_S
-                blocks = decoder.blocks(block_s, self._settings.start_s, self._settings.end_s)
-                yield from self._audio(blocks, decoder.sample_rate, decoder.duration_s, name, session)
+    def opened(self, file: io.BufferedReader, name: str, session: str | None = None) -> Iterator[list[Event]]:
+        """A recording, never a log, from a file that is already open."""
+        return run_alone(self._recording(file, name, session))
 
-    def array(self, samples: "Array", rate: float, session: str | None = None) -> Iterator[list[Event]]:
+    def array(self, samples: Any, rate: float, session: str | None = None) -> Iterator[list[Event]]:
         """Samples that are already in memory."""
         import numpy as np
 
@@ -141,8 +188,12 @@ class Replay:
                 f"the array has no audio from {start_s:g} s on: its shape is {samples.shape}"
             )
         size = math.ceil(_FAST_BLOCK_S * rate)
-        blocks = ((stretch[at : at + size], 0) for at in range(0, len(stretch), size))
-        return self._audio(blocks, rate, len(frames) / rate, "array", session)
+
+        def blocks() -> Iterator[tuple["Array", int]]:
+            return ((stretch[at : at + size], 0) for at in range(0, len(stretch), size))
+
+        audio = _Audio("array", rate, start_s, len(frames) / rate, blocks(), blocks)
+        return run_alone(self._analyse(audio, session))
 
     def _open(self, path: str | os.PathLike[str]) -> io.BufferedReader:
         if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
@@ -154,47 +205,116 @@ class Replay:
         with file:
             return io.BufferedReader(StoppablePipe(file.fileno(), self._stop))
 
-    def _audio(
-        self,
-        blocks: Iterator[tuple["Array", int]],
-        rate: float,
-        duration_s: float | None,
-        name: str,
-        session: str | None,
-    ) -> Iterator[list[Event]]:
-        settings, pace = self._settings, Pace(self._stop)
-        first, monitor = next(blocks), self._monitor()
-        try:
-            stream = monitor.stream(
-                sample_rate=rate,
-                session=session,
-                speakers=settings.speakers,
-                source=name,
-                baseline=settings.baseline,
-                channels=first[0].shape[1],
-                channel=settings.channel,
-                split_channels=settings.split_channels,
-                start_s=settings.start_s,
-                duration_s=min(filter(None, (duration_s, settings.end_s)), default=None),
+    def _recording(self, file: io.BufferedReader, name: str, session: str | None) -> Steps:
+        with ExitStack() as decoders:
+            yield from self._analyse(self._decode(file, name, decoders), session)
+
+    def _decode(self, file: io.BufferedReader, name: str, decoders: ExitStack) -> _Audio:
+        from .decoder import Decoder
+        from .tracks import track_with_speech
+
+        settings = self._settings
+        decode = partial(Decoder, file, name, settings.raw)
+        decoder = decoders.enter_context(decode(settings.track))
+        if settings.track is None and decoder.tracks > 1 and decoder.seekable:
+            decoder = decoders.enter_context(
+                decode(track_with_speech(self._monitor(), decoder, decode, self._stop))
             )
-        except TonegraphError as error:
-            raise TonegraphError(f"{name}: {error}") from error
-        heartbeat_s = settings.start_s + HOP_S
+        # Sound that begins after the picture is not lost sound.
+        stretch = max(settings.start_s, decoder.begins_s), settings.end_s
+
+        def again() -> Iterator[tuple["Array", int]]:
+            return decoders.enter_context(decode(decoder.track)).blocks(_FAST_BLOCK_S, *stretch)
+
+        is_prompt = self._playback or not decoder.seekable
+        blocks = decoder.blocks(_PROMPT_BLOCK_S if is_prompt else _FAST_BLOCK_S, *stretch)
+        rate, duration_s = decoder.sample_rate, decoder.duration_s
+        return _Audio(
+            name, rate, stretch[0], duration_s, blocks, again if decoder.seekable else None, decoder
+        )
+
+    def _analyse(self, audio: _Audio, session: str | None) -> Steps:
+        settings = self._settings
+        first, monitor = next(audio.blocks), self._monitor()
+        with _naming(audio.name):
+            new_stream = partial(
+                monitor.stream,
+                audio.rate,
+                session,
+                source=audio.name,
+                channels=first[0].shape[1],
+                duration_s=min(filter(None, (audio.duration_s, settings.end_s)), default=None),
+                **settings.keywords() | {"start_s": audio.start_s, "segments": self._segments(audio)},
+            )
+            stream = new_stream()
+        introduction = stream.status()
+        if audio.decoder and audio.decoder.tracks > 1:
+            introduction.settings = {**(introduction.settings or {}), "track": audio.decoder.track}
+        yield [introduction]
         try:
-            for frames, lost_frames in chain([first], blocks):
-                if lost_frames:
-                    yield stream.skip(lost_frames / rate)
-                events = stream.push(frames)
-                if self._realtime:
-                    pace.wait_until(stream.time)
-                    if stream.time >= heartbeat_s:
-                        events.append(stream.status())
-                        heartbeat_s = max(heartbeat_s + HOP_S, stream.time)
-                yield events
-                if self._stop.is_set():
-                    break
+            yield from self._push_all(stream, chain([first], audio.blocks), audio)
         except TonegraphError:
             # What was heard before the damage is still worth having.
             yield stream.flush()
             raise
-        yield stream.flush()
+        events = yield Push(stream, None)
+        if audio.decoder:
+            self._add_remarks(events[-1], audio.decoder)
+        yield events
+        if settings.segments and settings.end_s is None and not self._stop.is_set():
+            with _naming(audio.name):
+                check_fit(settings.segments, stream.time)
+
+    def _push_all(self, stream: "Stream", blocks: Iterator[tuple["Array", int]], audio: _Audio) -> Steps:
+        heartbeat_s = audio.start_s + HOP_S
+        for frames, lost_frames in blocks:
+            if lost_frames:
+                yield stream.skip(lost_frames / audio.rate)
+            with _naming(audio.name):
+                events = yield Push(stream, frames)
+            if self._playback:
+                self._playback.wait_until(stream.time)
+                if stream.time >= heartbeat_s:
+                    events.append(stream.status())
+                    heartbeat_s = max(heartbeat_s + HOP_S, stream.time)
+            yield events
+            if self._stop.is_set():
+                break
+
+    def _segments(self, audio: _Audio) -> list[Segment] | None:
+        """The user's segments within the stretch, once they are known to fit the recording."""
+        settings = self._settings
+        if settings.segments is None:
+            return None
+        try:
+            check_fit(settings.segments, audio.duration_s or math.inf)
+        except TonegraphError:
+            # Some containers only estimate their length.
+            if audio.again is None or settings.end_s is not None:
+                raise
+            frames = sum(len(frames) + lost for frames, lost in audio.again())
+            check_fit(settings.segments, audio.start_s + frames / audio.rate)
+        start_s, end_s = settings.start_s or -math.inf, settings.end_s or math.inf
+        return [segment for segment in settings.segments if segment.end > start_s and segment.start < end_s]
+
+    def _add_remarks(self, finished: Status, decoder: "Decoder") -> None:
+        """Put what decoding found into the last status, where logs, workers and the API all carry it."""
+        remarks = []
+        if decoder.tracks > 1 and self._settings.track is None:
+            remarks.append(
+                f"analysed sound track {decoder.track} of {decoder.tracks}; --track N picks another"
+            )
+        if decoder.cut_short and not self._stop.is_set():
+            remarks.append(
+                "shorter than its header says: it ends at {:.1f} s of {:.1f} s".format(*decoder.cut_short)
+            )
+        finished.message = "; ".join(remarks) or None
+        finished.dropped_s = round(finished.dropped_s + decoder.filled_s, 4)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except TonegraphError as error:
+        raise type(error)(f"{name}: {error}") from error

@@ -24,7 +24,7 @@ from pyannote.database.util import load_rttm
 
 from tonegraph.cli.process import slow_start
 from tonegraph.stream import read_log
-from tonegraph.stream.replay.many_files import ModelChoice
+from tonegraph.stream.replay.model_choice import ModelChoice
 from tonegraph.stream.speakers.profiles import delete_profile, save_profile
 
 RATE = 16_000
@@ -164,6 +164,42 @@ def test_a_file_cut_short_says_so(tonegraph, short_speech, tmp_path):
     result = tonegraph("replay", "a.flac", "--json")
     assert "missing or damaged" in result.err and spans(result.events)
     assert result.events[-1]["time"] == pytest.approx(len(short_speech) / RATE, abs=0.01)
+
+
+def test_a_wav_cut_short_says_so(tonegraph, call):
+    os.truncate(shutil.copy(call, "a.wav"), 4 * 2 * RATE + 44)
+    assert (
+        "a.wav: shorter than its header says: it ends at 4.0 s of 10.0 s" in tonegraph("replay", "a.wav").err
+    )
+
+
+def test_lost_packets_split_no_utterance_and_are_reported(tonegraph, encode, remux, short_speech, expected):
+    whole = encode("whole.webm", short_speech, RATE, "webm", "libopus")
+    result = tonegraph(
+        "replay", remux("a.mkv", whole, retime=lambda n, ms: None if n % 20 == 9 else ms), "--json"
+    )
+    np.testing.assert_allclose(spans(result.events), expected, atol=0.2)
+    assert result.events[-1]["dropped_s"] == pytest.approx(0.5, abs=0.02) and "missing" in result.err
+
+
+def test_sound_that_begins_after_the_picture_is_not_missing(tonegraph, encode, short_speech, expected):
+    result = tonegraph(
+        "replay", encode("a.mp4", short_speech, RATE, "mp4", "aac", video=True, delay_s=3), "--json"
+    )
+    assert result.err == "" and overlap(spans(result.events), np.add(expected, 3)) > 0.9
+
+
+def test_the_track_with_speech_is_found_and_named(tonegraph, encode, remux, call, expected):
+    remux("a.mkv", encode("quiet.wav", np.zeros(3 * RATE), RATE, "wav", "pcm_s16le"), call)
+    found, picked = (
+        tonegraph("replay", "a.mkv", "--json"),
+        tonegraph("replay", "a.mkv", "--track", 2, "--json"),
+    )
+    assert spans(found.events) == spans(picked.events) == expected
+    assert "track 2 of 2" in found.err and picked.err == "" and found.events[0]["settings"]["track"] == 2
+    silent = tonegraph("replay", "a.mkv", "--track", 1)
+    assert "no speech" in silent.err and "microphone" not in silent.out + silent.err
+    assert "no track 3: it has 2" in tonegraph("replay", "a.mkv", "--track", 3).refusal
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")

@@ -63,6 +63,28 @@ def test_a_rerun_skips_what_is_finished_and_replaces_nothing(tonegraph, call, tm
     assert "2 written" in tonegraph(*command, "--speakers", 1, "--overwrite").err
 
 
+def test_every_file_of_a_folder_is_analysed_or_named(tonegraph, short_speech, tmp_path):
+    (tmp_path / "in").mkdir()
+    soundfile.write("in/a.wav", short_speech[:32_000], 16_000)
+    soundfile.write("in/b.raw", short_speech[:32_000], 16_000, "PCM_16")
+    (tmp_path / "in" / "c.g729").write_text("a codec that is not read")
+    first = tonegraph("replay", "in", "--output-dir", "in/out")
+    assert "1 written, 0 skipped as finished, 0 failed, 2 passed over" in first.err
+    assert "b.raw" in first.err and "c.g729" in first.err
+    again = tonegraph("replay", "in", "--output-dir", "in/out", "--sample-rate", 16_000, "--overwrite")
+    assert "2 written, 0 skipped as finished, 0 failed, 1 passed over" in again.err
+
+
+def test_a_second_run_on_a_folder_is_refused_until_the_first_is_gone(tonegraph, spawn, call, tmp_path):
+    first = spawn("replay", call, "--output-dir", "out", "--realtime", "--json", cwd=tmp_path)
+    first.stdout.readline()
+    command = ["replay", call, "--output-dir", "out", "--end", 1]
+    assert "another run is writing to out" in tonegraph(*command).refusal
+    first.kill()
+    first.wait()
+    assert "1 written" in tonegraph(*command).err and not list((tmp_path / "out").rglob("*.partial"))
+
+
 def test_another_model_is_not_taken_for_the_same(tonegraph, monitor, call, tmp_path):
     manifest = msgspec.structs.replace(monitor.bundle.manifest, name="other")
     dataclasses.replace(monitor.bundle, manifest=manifest).save(tmp_path / "other")
@@ -127,6 +149,19 @@ def test_a_dask_worker_that_dies_changes_nothing(tonegraph, spawn, dask, free_po
     assert process.returncode == 1 and b"48 written, 0 skipped as finished, 1 failed" in errors
     tonegraph("replay", archive, *FORMATS, "--output-dir", "alone")
     assert contents(tmp_path / "spread") == contents(tmp_path / "alone")
+
+
+def test_a_scheduler_that_ends_mid_run_is_one_line(spawn, dask, free_port, call):
+    from distributed import Client
+
+    address = f"tcp://127.0.0.1:{free_port}"
+    scheduler = dask("scheduler", "--port", free_port)
+    with Client(address, timeout=120, set_as_default=False) as client:
+        process = spawn("replay", call, "--scheduler", address)
+        eventually(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+    scheduler.terminate()
+    (line,) = process.communicate(timeout=120)[1].decode().splitlines()
+    assert "lost the Dask scheduler" in line
 
 
 def test_a_cluster_without_workers_or_without_its_scheduler_is_an_error(dask, free_port, monkeypatch):

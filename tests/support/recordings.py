@@ -1,4 +1,5 @@
 import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import av
@@ -51,7 +52,8 @@ def encode():
         layout = {1: "mono", 2: "stereo", 8: "7.1"}[frames.shape[1]]
         with av.open(str(path), "w", format, options=options) as container:
             picture = container.add_stream("mpeg4", 1, width=16, height=16) if video else None
-            sound = container.add_stream(codec, rate, layout=layout, options={"strict": "-2"})
+            settings = {"strict": "-2"} | ({"b": "32000"} if codec == "wmav2" else {})
+            sound = container.add_stream(codec, rate, layout=layout, options=settings)
             if title:
                 container.metadata["title"] = sound.metadata["title"] = title
             if picture:
@@ -59,6 +61,28 @@ def encode():
             frame = av.AudioFrame.from_ndarray(frames.reshape(1, -1), "flt", layout)
             frame.sample_rate, frame.pts = rate, round(delay_s * rate)
             container.mux([*sound.encode(frame), *sound.encode()])
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def remux():
+    """Copies each source to a track of its own. `retime(index, ms)` moves a packet, or drops it by None."""
+
+    def write(path, *sources, retime=lambda index, ms: ms):
+        with av.open(str(path), "w", "matroska") as container, ExitStack() as stack:
+            inputs = [stack.enter_context(av.open(str(source))) for source in sources]
+            tracks = [container.add_stream_from_template(each.streams.audio[0]) for each in inputs]
+            for each, track in zip(inputs, tracks, strict=True):
+                for index, packet in enumerate(each.demux(audio=0)):
+                    if (
+                        packet.size
+                        and (ms := retime(index, packet.pts * packet.time_base * 1000)) is not None
+                    ):
+                        packet.pts = packet.dts = round(ms / 1000 / packet.time_base)
+                        packet.stream = track
+                        container.mux(packet)
         return path
 
     return write

@@ -41,14 +41,19 @@ class Trickle(io.RawIOBase):
         return self.data.readinto(memoryview(buffer)[: self.step])
 
 
-def decode(data, piped=False, raw=None, block_s=0.5, **stretch):
+def decode(*arguments, **options):
     """(frames with lost audio as NaN, rate)"""
+    frames, decoder = decode_with(*arguments, **options)
+    return frames, decoder.sample_rate
+
+
+def decode_with(data, piped=False, raw=None, block_s=0.5, name="clip", **stretch):
     file = io.BufferedReader(Trickle(data) if piped else io.BytesIO(data))
-    with Decoder(file, "clip", raw) as decoder:
+    with Decoder(file, name, raw) as decoder:
         parts = []
         for frames, lost in decoder.blocks(block_s, **stretch):
             parts += [np.full((min(lost, 1 << 20), decoder.channels), np.nan, np.float32), frames]
-        return np.concatenate(parts), decoder.sample_rate
+        return np.concatenate(parts), decoder
 
 
 def wav(samples, rate=16_000, subtype="PCM_16", format="WAV"):
@@ -216,6 +221,135 @@ def test_damage_in_the_middle_is_a_gap_and_later_times_stay_true(tmp_path, sweep
     assert likeness(frames[5 * rate :, 0], sweep(6, rate)[5 * rate :]) > 0.98
 
 
+@pytest.fixture(scope="module")
+def opus(tmp_path_factory, sweep, encode):
+    """12 s in packets of 20 ms."""
+    return encode(tmp_path_factory.mktemp("opus") / "a", sweep(12, 48_000), 48_000, "webm", "libopus")
+
+
+def time_of(frames, rate):
+    """Where in the sweep a stretch of it begins, from its pitch."""
+    pitch = np.abs(np.fft.rfft(frames[: rate // 4, 0] * np.hanning(rate // 4), 4 * rate)).argmax() / 4
+    return (pitch - 200) / 80 - 1 / 8
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("every", [7, 20, 150])
+def test_lost_packets_are_filled_and_counted(tmp_path, opus, remux, every, piped):
+    data = remux(tmp_path / "a", opus, retime=lambda n, ms: None if n % every == 5 else ms).read_bytes()
+    frames, decoder = decode_with(data, piped)
+    assert np.isfinite(frames).all() and len(frames) / 48_000 == pytest.approx(12, abs=0.03)
+    assert decoder.filled_s == pytest.approx(0.02 * len(range(5, 600, every)), abs=0.03)
+    assert time_of(frames[11 * 48_000 :], 48_000) == pytest.approx(11, abs=0.06)
+    assert time_of(decode(data, piped, start_s=9.5)[0], 48_000) == pytest.approx(9.5, abs=0.06)
+
+
+@given(stalls=st.dictionaries(st.sampled_from([30, 150, 300, 450]), st.integers(15, 900), min_size=1))
+def test_packets_that_are_only_late_change_no_sample(tmp_path_factory, opus, remux, stalls):
+    def retime(index, ms):
+        return max([ms] + [20 * at + late for at, late in stalls.items() if index >= at])
+
+    frames, decoder = decode_with(
+        remux(tmp_path_factory.mktemp("late") / "a", opus, retime=retime).read_bytes()
+    )
+    np.testing.assert_array_equal(frames, decode(opus.read_bytes())[0])
+    assert (decoder.filled_s, decoder.cut_short) == (0, None)
+
+
+@pytest.mark.parametrize("pace", [0.97, 1.03])
+def test_a_drifting_clock_is_followed_and_is_no_damage(tmp_path, opus, remux, pace):
+    frames, decoder = decode_with(remux(tmp_path / "a", opus, retime=lambda _, ms: ms * pace).read_bytes())
+    assert len(frames) / 48_000 == pytest.approx(12 * pace, abs=0.05)
+    assert (decoder.filled_s, decoder.cut_short) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("format", "codec", "rate"),
+    [
+        ("asf", "wmav2", 16_000),
+        ("asf", "wmav2", 8_000),
+        ("avi", "aac", 16_000),
+        ("matroska", "aac", 8_000),
+        ("mpegts", "mp2", 48_000),
+        ("flv", "aac", 16_000),
+        ("wav", "g722", 16_000),
+        ("wav", "adpcm_ima_wav", 16_000),
+    ],
+)
+def test_an_intact_file_has_nothing_missing(tmp_path, short_speech, encode, format, codec, rate):
+    data = encode(tmp_path / "a", short_speech[: 6 * rate], rate, format, codec).read_bytes()
+    length_s = len(short_speech[: 6 * rate]) / rate
+    for start_s in (0, 2.5):
+        frames, decoder = decode_with(data, start_s=start_s)
+        assert np.isfinite(frames).all() and (decoder.filled_s, decoder.cut_short) == (0, None)
+        assert len(frames) / rate == pytest.approx(length_s - start_s, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("format", "first", "second"),
+    [
+        ("ogg", ("libopus", 48_000, 1), ("libopus", 48_000, 1)),
+        ("ogg", ("libopus", 48_000, 1), ("libopus", 48_000, 2)),
+        ("ogg", ("vorbis", 44_100, 2), ("libopus", 48_000, 1)),
+        ("wav", ("pcm_s16le", 16_000, 1), ("pcm_s24le", 44_100, 2)),
+        ("mpegts", ("mp2", 48_000, 1), ("mp2", 48_000, 1)),
+    ],
+)
+def test_joined_files_share_one_timeline(tmp_path, sweep, encode, format, first, second):
+    data = b""
+    for half, (codec, rate, channels) in enumerate([first, second]):
+        samples = np.tile(sweep(8, rate)[4 * half * rate :][: 4 * rate, None], channels)
+        data += encode(tmp_path / "a", samples, rate, format, codec).read_bytes()
+    for start_s in (0, 3, 6):
+        frames, rate = decode(data, start_s=start_s)
+        assert len(frames) / rate == pytest.approx(8 - start_s, abs=0.06)
+        assert time_of(frames[(7 - start_s) * rate :], rate) == pytest.approx(7, abs=0.06)
+
+
+def test_a_piped_ogg_that_changes_format_says_so(tmp_path, sweep, encode):
+    parts = [np.tile(sweep(1, 48_000)[:, None], channels) for channels in (1, 2)]
+    data = b"".join(encode(tmp_path / "a", part, 48_000, "ogg", "libopus").read_bytes() for part in parts)
+    with pytest.raises(TonegraphError, match="changes its format"):
+        decode(data, piped=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "codec", "piped"),
+    [
+        ("wav", "pcm_s16le", False),
+        ("wav", "pcm_mulaw", True),
+        ("aiff", "pcm_s16be", False),
+        ("au", "pcm_s16be", False),
+        ("mp3", "libmp3lame", False),
+    ],
+)
+def test_a_file_shorter_than_its_header_says_is_noticed(tmp_path, sweep, encode, format, codec, piped):
+    data = encode(tmp_path / "a", sweep(4, 16_000), 16_000, format, codec).read_bytes()
+    half = data[: len(data) // 2]
+    assert decode_with(half, piped)[1].cut_short == pytest.approx((2, 4), abs=0.15)
+    assert decode_with(half, piped, end_s=1)[1].cut_short is decode_with(data, piped)[1].cut_short is None
+
+
+@pytest.mark.parametrize("unknown", [0, 0x7FFFF000, 0x80000000, 0xFFFFFFFF])
+def test_a_header_that_states_no_length_is_not_cut_short(sweep, unknown):
+    assert decode_with(with_length(wav(sweep(1, 16_000)), unknown))[1].cut_short is None
+
+
+@pytest.mark.parametrize("raw", [None, RawFormat(None, 8_000)])
+@pytest.mark.parametrize(
+    ("name", "subtype"), [("a.GSM", "GSM610"), ("a.ulaw", "ULAW"), ("a.al", "ALAW"), ("a.g722", None)]
+)
+def test_a_phone_systems_files_need_no_options(tmp_path, sweep, encode, name, subtype, raw):
+    if subtype:
+        data = wav(sweep(2, 8_000), 8_000, subtype, "RAW")
+    else:
+        data = encode(tmp_path / "a", sweep(2, 16_000), 16_000, "g722", "g722").read_bytes()
+    # A recorder may stop within a packet.
+    frames, rate = decode(data[:-3], raw=raw, name=name)
+    assert len(frames) / rate == pytest.approx(2, abs=0.03)
+    assert time_of(frames[rate:], rate) == pytest.approx(1, abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("encoding", "subtype"), [("s16le", "PCM_16"), ("f32le", "FLOAT"), ("mulaw", "ULAW")]
 )
@@ -226,7 +360,7 @@ def test_raw_samples(sweep, encoding, subtype):
     np.testing.assert_allclose(frames, stereo, atol=0.02)
 
 
-@pytest.mark.parametrize(("format", "codec", "rate", "channels"), CODECS[:6] + CODECS[7:])
+@pytest.mark.parametrize(("format", "codec", "rate", "channels"), CODECS)
 def test_a_header_outranks_a_raw_format(tmp_path, sweep, encode, format, codec, rate, channels):
     data = encode(
         tmp_path / "a", np.tile(sweep(0.3, rate)[:, None], channels), rate, format, codec
@@ -270,6 +404,9 @@ def test_read_audio_is_finite_and_finds_the_live_channel(tmp_path, sweep):
     mono = read_audio(tmp_path / "a.wav")
     assert mono.dtype == np.float32 and np.isfinite(mono).all()
     np.testing.assert_allclose(mono[2000:], stereo[2000:, 1], atol=1e-3)
+    assert not read_audio(tmp_path / "a.wav", channel=1).any()
+    with pytest.raises(TonegraphError, match="no channel 3"):
+        read_audio(tmp_path / "a.wav", channel=3)
 
 
 @pytest.mark.parametrize(
@@ -281,9 +418,10 @@ def test_read_audio_is_finite_and_finds_the_live_channel(tmp_path, sweep):
         (wav(np.zeros(0)) + b"LIST\4\0\0\0INFO", "no audio could be decoded"),
         (wav(np.zeros(10), 100), "100 Hz"),
         (wav(np.zeros((10, 65))), "65 channel"),
+        (b"\0\0\0\x10ftypM4A \0\0\0\0", "cut off or damaged"),
         (b"RIFX" + wav(np.zeros(10))[4:], "big-endian"),
     ],
-    ids=["empty", "text", "no samples", "only tags", "rate", "channels", "RIFX"],
+    ids=["empty", "text", "no samples", "only tags", "rate", "channels", "no index", "RIFX"],
 )
 def test_bad_files_are_named(data, message):
     with pytest.raises(TonegraphError, match=message):

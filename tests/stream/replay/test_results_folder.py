@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -6,19 +7,20 @@ from tonegraph.core.errors import TonegraphError
 from tonegraph.stream.replay.results_folder import ResultsFolder
 
 
-def results(tmp_path, names, fingerprint="a", formats=("jsonl", "csv"), rows="utterance", roots=("in",)):
+def results(tmp_path, names, formats=("jsonl", "csv"), rows="utterance", roots=("in",)):
     files = [tmp_path / "in" / name for name in names]
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not file.exists():
-            file.write_text("audio")
+            file.write_text(f"audio of {file.relative_to(tmp_path)}")
     files, roots = [str(file) for file in files], [str(tmp_path / root) for root in roots]
-    return ResultsFolder(tmp_path / "out", roots, files, formats, rows, fingerprint), files
+    return ResultsFolder(tmp_path / "out", roots, files, formats, rows), files
 
 
 def store(folder, files, events):
     for file in files:
-        folder.write(file, folder.missing(file, overwrite=False), [events])
+        if formats := folder.missing(file, "a", overwrite=False):
+            folder.write(file, formats, [events])
 
 
 def stored(tmp_path):
@@ -42,25 +44,68 @@ def test_several_roots_keep_their_own_folders(tmp_path, events):
 def test_only_what_is_missing_is_made_again(tmp_path, events):
     store(*results(tmp_path, ["a.wav"]), events)
     folder, (file,) = results(tmp_path, ["a.wav"], formats=["jsonl", "csv", "rttm"])
-    assert folder.missing(file, overwrite=False) == ["rttm"]
+    assert folder.missing(file, "a", overwrite=False) == ["rttm"]
     (tmp_path / "out" / "a.csv").unlink()
-    assert folder.missing(file, overwrite=True) == ["csv", "rttm"]
+    assert folder.missing(file, "a", overwrite=True) == ["csv", "rttm"]
 
 
 @pytest.mark.parametrize("change", ["settings", "rows", "input", "edited", "receipts"])
 def test_a_result_that_differs_is_neither_trusted_nor_replaced(tmp_path, events, change):
     store(*results(tmp_path, ["a.wav"], formats=["csv"]), events)
-    options = {"settings": {"fingerprint": "b"}, "rows": {"rows": "update"}}.get(change, {})
-    folder, (file,) = results(tmp_path, ["a.wav"], formats=["csv"], **options)
+    options = {"rows": "update"} if change == "rows" else {}
+    fingerprint = "b" if change == "settings" else "a"
     if change == "input":
-        os.utime(file, (0, 0))
+        before = (tmp_path / "in" / "a.wav").stat()
+        (tmp_path / "other").write_text("x" * before.st_size)
+        os.utime((tmp_path / "other").replace(tmp_path / "in" / "a.wav"), ns=(0, before.st_mtime_ns))
     if change == "edited":
         (tmp_path / "out" / "a.csv").write_text("my corrections")
     if change == "receipts":
         next((tmp_path / "out").rglob("*.json")).write_bytes(b"\xff")
+    folder, (file,) = results(tmp_path, ["a.wav"], formats=["csv"], **options)
     with pytest.raises(TonegraphError, match="--overwrite"):
-        folder.missing(file, overwrite=False)
-    assert folder.missing(file, overwrite=True) == ["csv"]
+        folder.missing(file, fingerprint, overwrite=False)
+    assert folder.missing(file, fingerprint, overwrite=True) == ["csv"]
+
+
+@pytest.mark.parametrize(
+    ("names", "roots", "new"),
+    [
+        (["x/a.wav", "y/a.wav"], ["in/x", "in/y"], ["y/a.vtt"]),
+        (["x/a.mp3", "x/a.wav"], ["in/x"], ["a.mp3.vtt"]),
+        (["x/a.mp3"], ["in/x/a.mp3"], ["a.mp3.vtt"]),
+        (["a.wav", "x/a.wav"], ["in"], ["a.wav.vtt"]),
+    ],
+)
+def test_a_recording_keeps_its_one_result_in_any_company(tmp_path, events, names, roots, new):
+    store(*results(tmp_path, ["x/a.wav"], formats=["vtt"], roots=["in/x"]), events)
+    before = (tmp_path / "out" / "a.vtt").read_bytes()
+    for _ in range(2):
+        store(*results(tmp_path, names, formats=["vtt"], roots=roots), events[:1])
+    assert stored(tmp_path) == sorted(["a.vtt", *new]) and (tmp_path / "out" / "a.vtt").read_bytes() == before
+
+
+@pytest.mark.parametrize(("how", "name"), [(shutil.move, "y/z/b.wav"), (shutil.copy, "y/z/a.wav")])
+def test_a_recording_that_moved_is_not_stored_again(tmp_path, events, how, name):
+    store(*results(tmp_path, ["x/a.wav"], formats=["vtt"], roots=["in/x"]), events)
+    (tmp_path / "in" / "y" / "z").mkdir(parents=True)
+    how(tmp_path / "in" / "x" / "a.wav", tmp_path / "in" / name)
+    store(*results(tmp_path, [name], formats=["vtt"], roots=["in/y"]), events)
+    assert stored(tmp_path) == ["a.vtt"]
+
+
+def test_a_namesake_from_another_folder_is_reported(tmp_path, events):
+    store(*results(tmp_path, ["x/a.wav"], roots=["in/x"]), events)
+    with pytest.raises(TonegraphError, match="another input"):
+        store(*results(tmp_path, ["y/a.wav"], roots=["in/y"]), events)
+
+
+def test_a_recording_that_grew_while_it_was_analysed_is_not_finished(tmp_path, events):
+    folder, (file,) = results(tmp_path, ["a.wav"], formats=["vtt"])
+    formats = folder.missing(file, "a", overwrite=False)
+    (tmp_path / "in" / "a.wav").write_text("audio of in/a.wav, and more")
+    folder.write(file, formats, [events])
+    assert results(tmp_path, ["a.wav"], formats=["vtt"])[0].missing(file, "a", overwrite=True) == ["vtt"]
 
 
 def test_a_result_appears_whole_or_not_at_all(tmp_path, events):
@@ -72,5 +117,5 @@ def test_a_result_appears_whole_or_not_at_all(tmp_path, events):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        folder.write(file, folder.missing(file, overwrite=False), interrupted())
+        folder.write(file, folder.missing(file, "a", overwrite=False), interrupted())
     assert stored(tmp_path) == []
