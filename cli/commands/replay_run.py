@@ -126,7 +126,7 @@ class ReplayRun:
         self._check(files)
         tasks = [Task(file, source_name(file)) for file in files]
         if self.segments is not None:
-            tasks = _with_segments(tasks, self.segments, problems)
+            tasks = with_segments(tasks, self.segments, problems)
         self._passed_over, notes = describe_passed_over(
             passed_over, own=[results, self.segments, *self.outlets.files]
         )
@@ -201,7 +201,7 @@ class ReplayRun:
         self.outlets.note(str(error))
 
 
-def _with_segments(tasks: Sequence[Task], segments: Path, problems: list[TonegraphError]) -> list[Task]:
+def with_segments(tasks: Sequence[Task], segments: Path, problems: list[TonegraphError]) -> list[Task]:
     """The tasks whose segments can be read. Why the others' cannot is added to `problems`."""
     from ...stream.segments.read import SegmentSource
 
