@@ -45,6 +45,4 @@ class Clip:
         """The clip as mono float32. Raises TonegraphError if it cannot be decoded."""
         from ...stream.replay.decoder import read_audio
 
-        return read_audio(
-            self.path, rate, self.start, self.end, **({"channel": self.channel} if self.channel else {})
-        )
+        return read_audio(self.path, rate, self.start, self.end, channel=self.channel)

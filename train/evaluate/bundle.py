@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import TonegraphError
-from ...stream.monitor import Monitor
 from ...stream.options import StreamOptions
+from ...stream.replay.model_choice import ModelChoice
 from ..data.clip import Clip
 from ..data.selection import (
     NAMESAKES,
@@ -56,8 +56,8 @@ def evaluate_model(
     clips = data.read()
     held_out = held_out_split(clips)
     clips = selection.in_splits(clips, data.splits or ([held_out] if held_out else []))
-    folder = str(model) if model in ("default", "fast") else str(Path(model).absolute())
-    monitor = Monitor(folder, device=run.device)
+    choice = ModelChoice(model, run.device).pinned()
+    monitor = choice.load()
     manifest = monitor.bundle.manifest
     chosen = resolve_labels(data.labels, manifest.labels, "the model")
     labels = chosen or manifest.labels
@@ -69,7 +69,7 @@ def evaluate_model(
         remedy = "cross-validate with --recipe, or pass --include-training-speakers"
         remedy += NAMESAKES * any(clip.corpus == "own" for clip in clips)
         clips = selection.unheard(clips, heard, remedy)
-    scores, problems = score_clips(monitor, clips, options or StreamOptions(), run, folder)
+    scores, problems = score_clips(choice, clips, options or StreamOptions(), run)
     selection.require_some(list(scores), problems)
 
     evaluation = Evaluation.of(scores, labels, selection, run.seed)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ from ...models.interface import Prediction
 from ...stream.events import UNCERTAIN, Event, Update, Utterance
 from ...stream.monitor import Monitor
 from ...stream.options import StreamOptions
+from ...stream.replay.model_choice import ModelChoice
 from ...stream.replay.parallel import run_each
 from ..data.clip import TRACE_STEP_S, Clip
 from ..data.extraction import problem_with
@@ -56,20 +57,17 @@ def score_clip(
 
 
 def score_clips(
-    monitor: Monitor, clips: Sequence[Clip], options: StreamOptions, run: Run, folder: str | None = None
+    model: Monitor | ModelChoice, clips: Sequence[Clip], options: StreamOptions, run: Run
 ) -> tuple[dict[Clip, Score], list[str]]:
     """The readable clips' scores, and why each other was skipped.
 
-    With `folder`, where workers can load the monitor's bundle, clips are shared out as `run` says.
+    Workers share the clips out as `run` says, if they can load the model: that is, for a `ModelChoice`.
     """
     # A wrong baseline or speaker count is one error, not one for each clip.
-    monitor.stream(RATE, **options.keywords())
+    _loaded(model).stream(RATE, **options.keywords())
     numbered = list(enumerate(clips))
-    if folder is not None and (run.jobs > 1 or run.scheduler):
-        score = partial(_score_elsewhere, folder, monitor.bundle.hash, run.device, options)
-        results = run_each(score, numbered, run.jobs, run.scheduler)
-    else:
-        results = run_each(lambda item: score_clip(monitor, item[1], options), numbered)
+    workers = (run.jobs, run.scheduler) if isinstance(model, ModelChoice) else (1, None)
+    results = run_each(partial(_score_numbered, model, options), numbered, *workers)
     found = {index: result for (index, _), result in run.track(results, "Scoring", len(clips))}
     pairs = [(clip, found[index]) for index, clip in numbered]
     scores = {clip: result for clip, result in pairs if isinstance(result, Score)}
@@ -150,15 +148,9 @@ def _held_updates(events: Sequence[Event], target: str, steps: int) -> Array:
     return values[np.searchsorted([update.start for update in updates], times)]
 
 
-def _score_elsewhere(
-    folder: str, digest: str, device: str, options: StreamOptions, item: tuple[int, Clip]
-) -> Score:
-    return score_clip(_worker_monitor(folder, digest, device), item[1], options)
+def _score_numbered(model: Monitor | ModelChoice, options: StreamOptions, item: tuple[int, Clip]) -> Score:
+    return score_clip(_loaded(model), item[1], options)
 
 
-@lru_cache(maxsize=1)
-def _worker_monitor(folder: str, digest: str, device: str) -> Monitor:
-    monitor = Monitor(folder, device=device)
-    if monitor.bundle.hash != digest:
-        raise TonegraphError(f"a worker has another model at {folder}: give every machine the same one")
-    return monitor
+def _loaded(model: Monitor | ModelChoice) -> Monitor:
+    return model.load() if isinstance(model, ModelChoice) else model

@@ -76,7 +76,6 @@ def test_in_a_manifest_s1_is_a_subject(study):
     assert {clip.speaker for clip in read_corpus(study)} == {"own/s1"}
 
 
-@pytest.mark.xfail(raises=TypeError, reason="read_audio cannot pick a channel yet")
 def test_a_row_of_a_stereo_call_is_its_own_side(study, tone):
     sides = np.stack([tone(120, 1), tone(260, 1)], axis=1)
     soundfile.write("call.wav", sides, 16_000, "FLOAT")
