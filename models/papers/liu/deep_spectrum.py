@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional as F
 
 from ....core.arrays import Array
-from ....core.errors import TonegraphError
+from ...download import download_weights
 from ..spectrogram import mel_picture
 
 WIDTH = 4096
@@ -20,15 +20,7 @@ _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def weights_file() -> str:
     """VGG-16's 550 MB of weights, downloaded once into the Hugging Face cache. Bundles do not hold them."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION)
-    except OSError as error:
-        raise TonegraphError(
-            f"cannot download {REPOSITORY} from huggingface.co: check the network, "
-            "or train without deep_spectrum in --set features=..."
-        ) from error
+    return str(download_weights(REPOSITORY, REVISION))
 
 
 @torch.inference_mode()
