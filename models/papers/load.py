@@ -1,8 +1,15 @@
-"""Opening the bundles of the papers' recipes."""
+"""Opening the bundles of the papers' recipes, trusting nothing about their settings and arrays."""
 
 import importlib
+from collections.abc import Mapping
+from typing import TypeVar
 
+import msgspec
+import numpy as np
+
+from ...core.arrays import Array
 from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 from ..bundle.format import Bundle, damaged
 from ..interface import Model
 
@@ -16,6 +23,8 @@ _MODULES = {
 }
 _ON_TORCH = {"resnet", "liu"}
 
+S = TypeVar("S", bound=msgspec.Struct)
+
 
 def load_paper_model(bundle: Bundle, device: str = "auto") -> Model:
     """The model in a bundle. `device` is auto, cpu or cuda, and matters only to the networks."""
@@ -25,5 +34,29 @@ def load_paper_model(bundle: Bundle, device: str = "auto") -> Model:
     names = [*bundle.manifest.labels, *bundle.manifest.targets]
     if not names or len(set(names)) < len(names):
         raise damaged(bundle.manifest.name, "its labels and targets are missing or repeated")
+    if recipe in _ON_TORCH:
+        require_extra("train", f"a {recipe} model")
     module = importlib.import_module(f".{_MODULES[recipe]}", __package__)
     return module.load(bundle, device) if recipe in _ON_TORCH else module.load(bundle)
+
+
+def stored_settings(bundle: Bundle, kind: type[S], feature_version: int) -> S:
+    """The manifest's settings, provided that the model was trained on today's features."""
+    if bundle.manifest.settings.get("feature_version") != feature_version:
+        raise TonegraphError(
+            f"the model {bundle.manifest.name} was trained on another version of its features: train it again"
+        )
+    try:
+        return msgspec.convert(bundle.manifest.settings, kind)
+    except msgspec.ValidationError as error:
+        raise damaged(bundle.manifest.name, error) from error
+
+
+def stored_arrays(bundle: Bundle, file: str, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Array]:
+    """A file's arrays, which must be exactly those of `shapes`, and finite."""
+    arrays = bundle.arrays(file)
+    if {name: array.shape for name, array in arrays.items()} != dict(shapes):
+        raise damaged(bundle.manifest.name, f"the arrays in {file} do not fit its settings")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise damaged(bundle.manifest.name, f"{file} holds values that are not finite")
+    return arrays

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import TonegraphError
+from ...core.extras import require_extra
 from ...core.timing import HOP, RATE
 
 FUNCTIONALS = 88
@@ -20,12 +20,9 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def require_opensmile() -> Any:
     """The opensmile module, or an error that says how to get it."""
-    try:
-        import opensmile
-    except (ImportError, OSError) as error:
-        raise TonegraphError(
-            f"eGeMAPS needs openSMILE: install tonegraph[opensmile]. {LICENCE_NOTE}"
-        ) from error
+    require_extra("opensmile", "eGeMAPS, whose licence is non-commercial,")
+    import opensmile
+
     return opensmile
 
 

@@ -5,7 +5,7 @@ import torch
 from ...core.errors import TonegraphError
 from ..backends.devices import resolve_device
 from ..bundle.format import Bundle, pack
-from .stored import stored_arrays
+from .load import stored_arrays
 
 WEIGHTS = "network.safetensors"
 

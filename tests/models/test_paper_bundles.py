@@ -11,12 +11,13 @@ from tonegraph.models.backends.calls import run
 from tonegraph.models.bundle.format import Bundle, pack
 from tonegraph.models.runtime import load_model
 from tonegraph.stream import Monitor
+from tonegraph.stream.options import StreamOptions
 from tonegraph.stream.pipeline.hop_features import FeatureExtractor
 from tonegraph.stream.pipeline.segmentation import cut_hops, find_speech
 from tonegraph.stream.pipeline.utterance import conclude_whole
 from tonegraph.stream.replay.decoder import read_audio
 from tonegraph.train.data.clip import Clip
-from tonegraph.train.evaluate.scoring import Listening, score_clip
+from tonegraph.train.evaluate.scoring import score_clip
 from tonegraph.train.recipe import Example, Run, recipe_class
 
 RECIPES = ["pentari", "graph", "egemaps", "resnet", "liu"]
@@ -71,7 +72,7 @@ def test_a_stream_of_the_whole_clip_gives_what_evaluation_scores(trained, rows, 
 def test_the_monitor_gives_what_evaluation_scores_for_the_graph_recipe(trained, demo_clip):
     first_sentence = Clip(demo_clip, "x", end=find_speech(read_audio(demo_clip))[0].piece.end / RATE + 0.5)
     bundle = Bundle.load(trained("graph"))
-    heard = score_clip(Monitor(bundle), first_sentence, Listening(speakers=1))
+    heard = score_clip(Monitor(bundle), first_sentence, StreamOptions(speakers=1))
     assert heard.utterances == 1
     assert list(heard.probabilities.values()) == pytest.approx(evaluated(bundle, first_sentence), abs=1e-4)
 

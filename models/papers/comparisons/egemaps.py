@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.softmax import softmax
 from ...bundle.format import Bundle, damaged
 from ...forest import Forest
 from ...interface import Prediction
 from ..hop_by_hop import PaperModel
+from ..load import stored_arrays, stored_settings
 from ..opensmile_features import FUNCTIONALS, egemaps_functionals, require_opensmile
-from ..stored import stored_arrays, stored_settings
 from .whole_clip import WholeClipUtterance, classification
 
 FEATURE_VERSION = 1
@@ -45,9 +46,7 @@ class EgemapsClassifier(PaperModel):
             return classification(self.name, self._forest.predict(features))
         svm = self._svm
         kernel = gaussian_kernel(((features - svm["mean"]) * svm["gain"])[None], svm["support"])
-        margins = kernel[0] @ svm["weights"] + svm["bias"]
-        odds = np.exp(margins - margins.max())
-        return classification(self.name, odds / odds.sum())
+        return classification(self.name, softmax(kernel[0] @ svm["weights"] + svm["bias"]))
 
     def new_utterance(self) -> WholeClipUtterance:
         """Fresh state for an utterance."""

@@ -12,8 +12,8 @@ from ....core.timing import RATE
 from ...bundle.format import Bundle
 from ...interface import Prediction
 from ..hop_by_hop import PaperModel
+from ..load import stored_settings
 from ..spectrogram import mel_picture
-from ..stored import stored_settings
 from ..torch_support import load_weights, torch_device
 from .whole_clip import WholeClipUtterance, classification
 

@@ -21,7 +21,7 @@ _WINDOW = WINDOW_HOPS * HOP
 # Each hop's frames see this much of the past and none of the future, in training as in a stream.
 _CONTEXT = 1600
 _IMAGES_AT_ONCE = 16
-_DESCRIBE = {"egemaps": smile.egemaps_descriptors, "mfcc": mfcc_with_deltas}
+_FRAME_EXTRACTORS = {"egemaps": smile.egemaps_descriptors, "mfcc": mfcc_with_deltas}
 
 
 class SourceStream:
@@ -34,14 +34,14 @@ class SourceStream:
         self._last_image = np.zeros((1, deep_spectrum.WIDTH), np.float16)
 
     def push(self, samples: Array) -> dict[str, Array]:
-        """Describe whole hops at 16 kHz."""
+        """The sources of whole hops at 16 kHz."""
         audio = np.concatenate([self._past, samples], dtype=np.float32)
         self._past = audio[-_WINDOW:]
         hops = [audio[end - HOP - _CONTEXT : end] for end in range(_WINDOW + HOP, len(audio) + 1, HOP)]
         frames = STEPS_PER_HOP * FRAMES_PER_STEP
         return {
-            name: np.concatenate([_DESCRIBE[name](hop)[-frames:] for hop in hops])
-            if name in _DESCRIBE
+            name: np.concatenate([_FRAME_EXTRACTORS[name](hop)[-frames:] for hop in hops])
+            if name in _FRAME_EXTRACTORS
             else self._deep_spectrum(audio)
             for name in self._sources
         }
@@ -64,7 +64,7 @@ class SourceStream:
 
 def feature_widths(design: Design) -> dict[str, int]:
     """The length of each vertex's vector."""
-    widths = {name: width * (2 if name in _DESCRIBE else 1) for name, width in SOURCE_WIDTHS.items()}
+    widths = {name: width * (2 if name in _FRAME_EXTRACTORS else 1) for name, width in SOURCE_WIDTHS.items()}
     return {name: widths.get(name, design.words) for name in design.vertices}
 
 
@@ -85,7 +85,7 @@ def window_features(
     vectors = []
     for name in design.vertices:
         source = sources[name.removeprefix("boaw_")]
-        if name in _DESCRIBE:
+        if name in _FRAME_EXTRACTORS:
             vectors.append(_mean_and_deviation(source))
         elif name.startswith("boaw_"):
             vectors.append(_bag_of_words(source, codebooks[f"{name}.words"], codebooks[f"{name}.gain"]))

@@ -10,7 +10,7 @@ from ....core.timing import WINDOW_HOPS
 from ...bundle.format import Bundle
 from ...interface import Adaptation, Prediction, SpeakerHistory, Verdict
 from ..hop_by_hop import PaperModel, PaperUtterance
-from ..stored import stored_arrays, stored_settings
+from ..load import stored_arrays, stored_settings
 from ..torch_support import load_weights, torch_device
 from .features import STEPS_PER_HOP, SourceStream, codebook_shapes, window_features
 from .network import BranchState, LiuNetwork
@@ -41,7 +41,7 @@ class LiuModel(PaperModel):
     ) -> tuple[Array, list[BranchState]]:
         """(steps, targets) in -1..1 for the next steps' features, and the states after them."""
         inputs = [torch.tensor(vectors[None], device=self.device) for vectors in features]
-        vertices, states = self._network.follow(inputs, states)
+        vertices, states = self._network.over_time(inputs, states)
         return self._network(vertices[0]).mean(0).clamp(-1, 1).cpu().numpy(), states
 
     def new_speaker(self, *, learns: bool) -> "_LastUtterance":
@@ -58,13 +58,13 @@ class _LastUtterance(Adaptation):
 
     def __init__(self, continuous: bool) -> None:
         self._continuous = continuous
-        self.follower: _Follower | None = None
+        self.running: _RunningState | None = None
 
     def learn(self, verdict: Verdict) -> None:
-        self.follower = verdict.evidence if self._continuous else None
+        self.running = verdict.evidence if self._continuous else None
 
 
-class _Follower:
+class _RunningState:
     """The last 4 s of descriptors, and the LSTMs' states."""
 
     def __init__(self, model: LiuModel) -> None:
@@ -86,20 +86,20 @@ class _LiuUtterance(PaperUtterance):
 
     def __init__(self, model: LiuModel) -> None:
         self._model = model
-        self._follower: _Follower | None = None
+        self._running: _RunningState | None = None
         self._steps: list[Array] = []
 
     def predict(self, samples: Array, graphs: Array, speaker: SpeakerHistory) -> Prediction:
-        if self._follower is None:
-            self._follower = speaker.adaptation.follower or _Follower(self._model)
+        if self._running is None:
+            self._running = speaker.adaptation.running or _RunningState(self._model)
             # The utterance may yet prove to be someone else's, and two must not share it.
-            speaker.adaptation.follower = None
-        self._steps.extend(self._follower.push(samples))
+            speaker.adaptation.running = None
+        self._steps.extend(self._running.push(samples))
         return Prediction(np.zeros(0), self._steps[-1])
 
     def verdict(self, speaker: SpeakerHistory, hops: int) -> Verdict:
         mean = np.mean(self._steps[: hops * STEPS_PER_HOP], axis=0)
-        return Verdict(Prediction(np.zeros(0), mean), hops, self._follower)
+        return Verdict(Prediction(np.zeros(0), mean), hops, self._running)
 
 
 load = LiuModel

@@ -39,7 +39,7 @@ class Branch(nn.Module):
 
 
 class LiuNetwork(nn.Module):
-    """`follow` runs over time, one way only; `forward` then fuses each step on its own."""
+    """`over_time` runs one way only; `forward` then fuses each step on its own."""
 
     def __init__(self, design: Design, targets: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class LiuNetwork(nn.Module):
         heads = count if self.fusion == "mean_predictions" else 1
         self.heads = nn.ModuleList(nn.Linear(width, targets) for _ in range(heads))
 
-    def follow(
+    def over_time(
         self, features: Sequence[Tensor], states: Sequence[BranchState] | None = None
     ) -> tuple[Tensor, list[BranchState]]:
         """Vertex vectors (sequences, steps, vertices, 32), and the states to go on from."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.softmax import softmax
 from ...bundle.format import Bundle, damaged
 from ...forest import Forest
 
@@ -17,8 +18,7 @@ def standardised(rows: Array, mean: Array, scale: Array) -> Array:
 
 def joint_verdict(probabilities: Array) -> Array:
     """The geometric mean of (utterances, classes) probabilities, floored so that none has a veto."""
-    odds = np.exp(np.log(probabilities + 0.01).mean(axis=0))
-    return odds / odds.sum()
+    return softmax(np.log(probabilities + 0.01).mean(axis=0))
 
 
 class Linear:
@@ -41,9 +41,7 @@ class Linear:
 
     def predict(self, rows: Array) -> Array:
         """Probabilities for one row or a table of them."""
-        scores = standardised(rows, self._mean, self._scale) @ self._weights + self._bias
-        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        return odds / odds.sum(axis=-1, keepdims=True)
+        return softmax(standardised(rows, self._mean, self._scale) @ self._weights + self._bias)
 
 
 def load_classifier(bundle: Bundle, name: str, kind: str, features: int) -> Forest | Linear:

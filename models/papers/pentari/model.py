@@ -11,7 +11,7 @@ from ...bundle.format import Bundle
 from ...forest import Forest
 from ...interface import Adaptation, Prediction, SpeakerHistory, Verdict
 from ..hop_by_hop import PaperModel, PaperUtterance
-from ..stored import stored_settings
+from ..load import stored_settings
 from .classifier import Linear, joint_verdict, load_classifier
 from .features import PaperRow, graph_row
 from .settings import FEATURE_VERSION, GraphSettings, PentariSettings

@@ -63,7 +63,7 @@ def test_the_ablations_are_different_networks_and_every_weight_learns():
     for name, changes in Liu.ablations.items():
         settings = make_recipe(Liu, changes, []).settings
         network = LiuNetwork(settings, 3)
-        vertices, _ = network.follow([torch.randn(1, 4, w) for w in feature_widths(settings).values()])
+        vertices, _ = network.over_time([torch.randn(1, 4, w) for w in feature_widths(settings).values()])
         network(vertices[0]).square().sum().backward()
         assert all(weight.grad is not None and weight.grad.any() for weight in network.parameters()), name
         shapes[name] = (settings.only, *((key, value.shape) for key, value in network.state_dict().items()))

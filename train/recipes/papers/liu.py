@@ -112,7 +112,7 @@ class Liu(Recipe[Settings]):
             for batch in shuffled_batches(len(sequences), settings.batch_size, random):
                 rated, *parts = map(list, zip(*(sequences[index] for index in batch), strict=True))
                 targets = pad_sequence(rated, True, np.nan).to(device)
-                vertices, _ = network.follow([pad_sequence(part, True).to(device) for part in parts])
+                vertices, _ = network.over_time([pad_sequence(part, True).to(device) for part in parts])
                 if (known := ~targets.isnan().all(2)).any():
                     yield torch.stack(
                         [ccc_loss(head, targets[known]) for head in network(vertices[known])]
