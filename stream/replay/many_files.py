@@ -25,9 +25,9 @@ from .side_by_side import side_by_side
 if TYPE_CHECKING:
     from ..monitor import Monitor
 
-# Files whose hops share each network call.
-_CPU_FILES, _GPU_FILES = 8, 64
-# A worker's share comes in several groups, so that all finish at about the same time.
+# The files, and the seconds of audio, that share a push. More would cost the CPU memory and gain it nothing.
+_CPU_PUSH, _GPU_PUSH = (8, 20.0), (64, 640.0)
+# A worker's share comes in several groups, so that all finish together. A GPU gains more from large groups.
 _GROUPS_A_WORKER = 4
 _USUAL_CLUSTER = 16
 
@@ -76,15 +76,15 @@ def replay_each(
     if has_pipe or playback or len(tasks) == 1 or all(is_log_file(task.path) for task in tasks):
         yield from map(run_alone, replays)
         return
-    with closing(side_by_side(replays, monitor, _files_at_once(monitor().device))) as files:
+    with closing(side_by_side(replays, monitor, *_push_limits(monitor().device))) as files:
         for batches in files:
             yield batches
             if stop.is_set():
                 return
 
 
-def _files_at_once(device: str) -> int:
-    return _GPU_FILES if device.startswith("cuda") else _CPU_FILES
+def _push_limits(device: str) -> tuple[int, float]:
+    return _GPU_PUSH if device.startswith("cuda") else _CPU_PUSH
 
 
 def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool) -> "Monitor":
@@ -109,7 +109,8 @@ def _on_workers(
     from .parallel import run_each
 
     workers = _USUAL_CLUSTER if scheduler else jobs or os.cpu_count() or 1
-    size = min(_files_at_once(model.device), math.ceil(len(tasks) / (_GROUPS_A_WORKER * workers)))
+    groups_a_worker = 1 if model.device == "cuda" else _GROUPS_A_WORKER
+    size = min(_push_limits(model.device)[0], math.ceil(len(tasks) / (groups_a_worker * workers)))
     sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
     groups = (sent[at : at + size] for at in range(0, len(sent), size))
     with closing(run_each(partial(_replay_group, model, settings), groups, jobs, scheduler, stop)) as results:

@@ -61,6 +61,7 @@ class Push(NamedTuple):
 
     stream: "Stream"
     frames: "Array | None"
+    seconds: float = 0.0
 
 
 # Yields batches of events, and pushes, to each of which it is sent the events or thrown the error.
@@ -271,7 +272,7 @@ class Replay:
             if lost_frames:
                 yield stream.skip(lost_frames / audio.rate)
             with _naming(audio.name):
-                events = yield Push(stream, frames)
+                events = yield Push(stream, frames, len(frames) / audio.rate)
             if self._playback:
                 self._playback.wait_until(stream.time)
                 if stream.time >= heartbeat_s:

@@ -57,18 +57,26 @@ class _Run:
 
 
 def side_by_side(
-    replays: Iterable[Steps], monitor: Callable[[], "Monitor"], width: int
+    replays: Iterable[Steps], monitor: Callable[[], "Monitor"], width: int, round_s: float
 ) -> Generator[Iterator[list[Event]], None, None]:
-    """Each replay's batches, which raise as its own would. Up to `width` replays run at a time."""
+    """Each replay's batches, which raise as its own would.
+
+    Up to `width` replays run at a time, and no more start once their blocks come to `round_s` of audio.
+    """
     waiting = map(_Run, replays)
     runs = deque(islice(waiting, 1))
 
+    def has_room() -> bool:
+        seconds = [run.push.seconds for run in runs if run.push]
+        return len(runs) < _AHEAD * width and len(seconds) < width and sum(seconds) < round_s
+
     def push_round() -> None:
-        running = [(run, run.push) for run in runs if run.push]
-        while len(running) < width and len(runs) < _AHEAD * width and (new := next(waiting, None)):
+        while has_room() and (new := next(waiting, None)):
             runs.append(new)
-            running += [(new, new.push)] if new.push else []
-        replies = monitor().push_many(*zip(*(push for _, push in running), strict=True))
+        running = [(run, run.push) for run in runs if run.push]
+        replies = monitor().push_many(
+            [push.stream for _, push in running], [push.frames for _, push in running]
+        )
         for (run, _), reply in zip(running, replies, strict=True):
             run.advance(reply)
 

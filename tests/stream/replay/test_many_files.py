@@ -43,7 +43,7 @@ def test_files_share_pushes_and_each_gets_what_it_would_alone(
     paths[2:2] = [tmp_path / "gone.wav", log_path]
     widths, push_many = [], Monitor.push_many
     monkeypatch.setattr(Monitor, "push_many", lambda *call: widths.append(len(call[1])) or push_many(*call))
-    monkeypatch.setattr(many_files, "_CPU_FILES", 3)
+    monkeypatch.setattr(many_files, "_CPU_PUSH", (3, 20))
 
     def outcome(batches):
         events = []
@@ -79,7 +79,7 @@ def test_events_that_wait_their_turn_do_not_fill_memory(events):
             return [[] for _ in streams]
 
     tracemalloc.start()
-    files = side_by_side.side_by_side([replay(1), replay(500)], Pushes, 2)
+    files = side_by_side.side_by_side([replay(1), replay(500)], Pushes, 2, 20)
     counts = [sum(batch == events for batch in batches) for batches in files]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
