@@ -116,5 +116,5 @@ def test_without_opensmile_the_error_names_the_extra_and_its_licence(
         research("train", corpus, "-o", tmp_path / "m", recipe="egemaps"),
         research("evaluate", corpus, "--model", model),
     ):
-        assert "tonegraph[opensmile]" in outcome.refusal
+        assert ".[opensmile]" in outcome.refusal
         assert "non-commercial" in outcome.refusal

@@ -22,6 +22,9 @@ def is_own_results(table: Table) -> bool:
 
 def as_manifest(table: Table, locate: Locator) -> Table:
     """The table with each speaker's name for their id, and without segments of no length."""
+    for row in table.rows:
+        if (row.get("start") is None) != (row.get("end") is None) and row.get("speaker"):
+            raise table.error(row, "the start or the end is empty: fill it in")
     rows = [row for row in table.rows if row.get("start") is None or row.get("start") != row.get("end")]
     files = {name for row in rows if row.get("speaker") and (name := row.cells.get("file"))}
     if files and not any(is_file(locate(name)) for name in files):

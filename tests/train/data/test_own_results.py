@@ -61,10 +61,11 @@ def test_the_reports_names_are_found_and_mean_the_same_people(study, events):
     [
         ("x,a.wav,0,0,1,S1,,,sad,sad,0\n", "could be .*june.* or .*may"),
         ("x,b.wav,0,0,1,S1,,,sad,sad,0\ny,b.wav,0,0,1,S1,,,sad,sad,0\n", "two recordings are called b.wav"),
+        ("x,b.wav,0,,1,S1,,,sad,sad,0\n", "line 2: the start or the end is empty"),
         ("x,gone.wav,0,0,1,S1,,,sad,sad,0\n", "run this in the folder of the recordings"),
     ],
 )
-def test_a_recording_is_never_guessed(study, rows, cause):
+def test_a_recording_or_a_time_is_never_guessed(study, rows, cause):
     study.write_text(REPORT + rows)
     with pytest.raises(TonegraphError, match=cause):
         read_corpus(study)
