@@ -1,1 +1,1 @@
-"""The HTML report: `sessions` condenses events, `page` wraps them with the scripts that draw them."""
+"""The HTML report: `sessions` condenses events, and `page` wraps them with the scripts that draw them."""

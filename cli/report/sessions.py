@@ -1,12 +1,14 @@
 """Events condensed to what the page draws."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
-from ...stream.events import UNCERTAIN, Event, Status, Update, Utterance
+from ...stream.events import Alert, Event, Mark, Status, Update, Utterance
 
-MOMENTS = 10
+# Time, arousal and valence.
+Point = tuple[float, float | None, float | None]
 
 
 class PackedGraphs(msgspec.Struct):
@@ -19,122 +21,156 @@ class PackedGraphs(msgspec.Struct):
 
 
 class Turn(msgspec.Struct, omit_defaults=True):
-    """One utterance. `trace` has a point for each of its updates: time, arousal and valence."""
+    """One utterance. `speaker` is an index of the session's, and `trace` has a point for each update."""
 
+    utterance: int
     start: float
     end: float
-    speaker: str
-    emotion: str
-    confidence: float | None
+    speaker: int
+    emotion: str | None
     probabilities: dict[str, float]
     dimensions: dict[str, float]
     measures: dict[str, float]
-    trace: list[tuple[float, float | None, float | None]]
+    trace: list[Point]
     channel: int | None = None
+    text: str | None = None
     graphs: PackedGraphs | None = None
 
 
 class Speaker(msgspec.Struct):
-    """A name, and seconds of speech by emotion."""
+    """An id such as S1, and the name that events gave it."""
 
-    name: str
-    seconds: dict[str, float] = {}
+    id: str
+    name: str | None = None
+
+
+class AlertSpan(msgspec.Struct):
+    """An alert from its start until it cleared."""
+
+    rule: str
+    speaker: int
+    start: float
+    end: float
 
 
 class Session(msgspec.Struct):
-    """One recording. `moments` are indices of `turns`, the most intense first."""
+    """One recording. `missing` counts the utterances that its log lacks."""
 
+    id: str
     source: str
     start: float
     end: float
+    live: bool = False
     model: str = "unknown"
     labels: list[str] = []
     finished: bool = False
-    live: bool = False
+    missing: int = 0
     duration_s: float | None = None
     dropped_s: float = 0.0
+    clipped_s: float = 0.0
+    # What decoding found, such as a file that was cut short.
+    remark: str | None = None
+    track: int | None = None
     # The end of some hop, which places all the others.
     grid_s: float = 0.0
-    speakers: dict[str, Speaker] = {}
+    speakers: list[Speaker] = []
     turns: list[Turn] = []
-    moments: list[int] = []
+    alerts: list[AlertSpan] = []
+    marks: list[float] = []
 
 
 def condense(events: Iterable[Event]) -> list[Session]:
     """The sessions in order of appearance, each with its turns in order of start."""
-    sessions: dict[str, Session] = {}
-    # An update's speaker is provisional, so its point waits for the utterance that closes it.
-    traces: dict[tuple[str, int | None, int], list[tuple[float, float | None, float | None]]] = {}
+    latest: dict[str, _Condenser] = {}
+    condensers = []
     for event in events:
-        if not isinstance(event, Status | Update | Utterance):
+        if not isinstance(event, Status | Update | Utterance | Alert | Mark):
             continue
-        start, end = (event.time, event.time) if isinstance(event, Status) else (event.start, event.end)
-        if event.session not in sessions:
-            sessions[event.session] = Session(event.source, start, end, live=event.unix_time is not None)
-        session = sessions[event.session]
+        start, end = (
+            (event.time, event.time) if isinstance(event, Status | Mark) else (event.start, event.end)
+        )
+        # A client may give a later call the same id.
+        if event.session not in latest or (isinstance(event, Status) and event.seq == 0):
+            session = Session(event.session, event.source, start, end, live=event.unix_time is not None)
+            latest[event.session] = _Condenser(session)
+            condensers.append(latest[event.session])
+        latest[event.session].take(event, start, end)
+    return [condenser.finish() for condenser in condensers]
+
+
+class _Condenser:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._speakers: dict[str, int] = {}
+        # An update's speaker is provisional, so its point waits for the utterance that closes it.
+        self._traces: dict[tuple[int | None, int], list[Point]] = defaultdict(list)
+        self._raised: dict[tuple[str, str], AlertSpan] = {}
+        self._utterances_sent = 0
+
+    def take(self, event: Event, start: float, end: float) -> None:
+        session = self._session
         session.start, session.end = min(session.start, start), max(session.end, end)
         if isinstance(event, Status):
-            _add_status(session, event)
+            session.model = f"{event.model.name} {event.model.hash}"
+            session.labels = event.labels
+            session.finished = event.state == "finished"
+            session.duration_s = event.duration_s or session.duration_s
+            session.dropped_s, session.clipped_s = event.dropped_s, event.clipped_s
+            session.remark = event.message if session.finished else None
+            if isinstance(track := (event.settings or {}).get("track"), int):
+                session.track = track
         elif isinstance(event, Update):
             session.grid_s = event.end
-            traces.setdefault((event.session, event.channel, event.utterance), []).append(_point(event))
-        else:
-            _add_turn(session, event, traces.pop((event.session, event.channel, event.utterance), []))
-    for session in sessions.values():
+            arousal, valence = event.dimensions.get("arousal"), event.dimensions.get("valence")
+            self._traces[event.channel, event.utterance].append(
+                (round((start + end) / 2, 2), arousal and round(arousal, 2), valence and round(valence, 2))
+            )
+        elif isinstance(event, Utterance):
+            self._add_turn(event)
+        elif isinstance(event, Alert):
+            self._add_alert(event)
+        elif isinstance(event, Mark):
+            session.marks.append(event.time)
+
+    def finish(self) -> Session:
+        session = self._session
         session.turns.sort(key=lambda turn: turn.start)
-        session.moments = _most_intense(session.turns)
-    return list(sessions.values())
+        session.missing = max(self._utterances_sent - len(session.turns), 0)
+        for alert in self._raised.values():
+            alert.end = session.end
+        return session
 
+    def _speaker(self, event: Utterance | Alert) -> int:
+        speakers = self._session.speakers
+        index = self._speakers.setdefault(event.speaker, len(speakers))
+        if index == len(speakers):
+            speakers.append(Speaker(event.speaker))
+        speakers[index].name = event.speaker_name or speakers[index].name
+        return index
 
-def _add_status(session: Session, status: Status) -> None:
-    session.model = f"{status.model.name} {status.model.hash}"
-    session.labels = status.labels
-    session.finished = status.state == "finished"
-    session.duration_s = status.duration_s or session.duration_s
-    session.dropped_s = status.dropped_s
-
-
-def _add_turn(
-    session: Session, event: Utterance, trace: list[tuple[float, float | None, float | None]]
-) -> None:
-    emotion = event.emotion or "speech"
-    speaker = session.speakers.setdefault(event.speaker, Speaker(event.speaker))
-    speaker.name = event.speaker_name or speaker.name
-    speaker.seconds[emotion] = speaker.seconds.get(emotion, 0.0) + event.end - event.start
-    session.turns.append(
-        Turn(
-            event.start,
-            event.end,
-            event.speaker,
-            emotion,
-            event.confidence,
-            {label: round(value, 3) for label, value in event.probabilities.items()},
-            {name: round(value, 2) for name, value in event.dimensions.items()},
-            {name: float(f"{value:.3g}") for name, value in event.features.items()},
-            trace or [_point(event)],
-            event.channel,
+    def _add_turn(self, event: Utterance) -> None:
+        self._utterances_sent = max(self._utterances_sent, event.seq + 1)
+        self._session.turns.append(
+            Turn(
+                event.utterance,
+                event.start,
+                event.end,
+                self._speaker(event),
+                event.emotion,
+                {label: round(value, 3) for label, value in event.probabilities.items()},
+                {name: round(value, 3) for name, value in event.dimensions.items()},
+                {name: float(f"{value:.3g}") for name, value in event.features.items()},
+                self._traces.pop((event.channel, event.utterance), []),
+                event.channel,
+                event.text,
+            )
         )
-    )
 
-
-def _point(event: Update | Utterance) -> tuple[float, float | None, float | None]:
-    arousal, valence = event.dimensions.get("arousal"), event.dimensions.get("valence")
-    return (
-        round((event.start + event.end) / 2, 2),
-        arousal and round(arousal, 2),
-        valence and round(valence, 2),
-    )
-
-
-def _most_intense(turns: list[Turn]) -> list[int]:
-    """Farthest from the centre of the arousal–valence plane; by confidence if the model has no such plane."""
-
-    def intensity(index: int) -> tuple[float, float]:
-        turn = turns[index]
-        arousal, valence = turn.dimensions.get("arousal", 0.0), turn.dimensions.get("valence", 0.0)
-        return arousal * arousal + valence * valence, turn.confidence or 0.0
-
-    emotional = [
-        index for index, turn in enumerate(turns) if turn.emotion.lower() not in ("neutral", UNCERTAIN)
-    ]
-    return sorted(emotional, key=intensity, reverse=True)[:MOMENTS]
+    def _add_alert(self, event: Alert) -> None:
+        alert = self._raised.pop((event.rule, event.speaker), None)
+        if alert is None:
+            alert = AlertSpan(event.rule, self._speaker(event), event.start, event.end)
+            self._session.alerts.append(alert)
+        alert.end = event.end
+        if event.state == "raised":
+            self._raised[event.rule, event.speaker] = alert

@@ -1,16 +1,14 @@
 """The two graphs of each utterance, drawn again from its recording."""
 
 import math
-import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from statistics import median
 
 import numpy as np
-import soxr
 
 from ...core.arrays import Array
-from ...core.channels import to_mono
 from ...core.conditioning import remove_dc
 from ...core.correlation import correlation_graph
 from ...core.edges import StructuralStream
@@ -18,80 +16,86 @@ from ...core.errors import TonegraphError
 from ...core.graph_stream import MEMORY_HOPS, SEGMENT_OVERLAP, SEGMENTS, STRIDE
 from ...core.timing import HOP, HOP_S, RATE
 from ...core.visibility import visibility_graph
+from ...stream.pipeline.intake import Intake
 from ...stream.replay.byte_source import open_local
 from ...stream.replay.decoder import Decoder
+from .sessions import PackedGraphs, Session, Turn
 
 # More utterances at once than there can be channels means a log that no monitor wrote.
 _MAX_OVERLAPPING = 256
-# Audio before a span, after which the filters are where the monitor's were.
+# Audio before a turn, after which the filters are where the monitor's were.
 _SETTLING_S = 0.1
+# How far the drawn graphs' degrees may be from the logged ones, in the median. A lossy copy stays within it.
+_MAX_MISMATCH = 0.12
+# Containers disagree about a recording's length by a frame or two.
+_SLACK_S = 0.5
 
 
-class Span(NamedTuple):
-    """A stretch of one channel, counted from 1, or of their mix. `updates_s` has a time in each update."""
-
-    start_s: float
-    end_s: float
-    channel: int | None
-    updates_s: Sequence[float] = ()
-
-
-class Graphs(NamedTuple):
-    """The series of segment spreads, its (edges, 2) visibility graph, and the (hops, hops) correlations."""
-
-    series: Array
-    edges: Array
-    correlations: Array
-
-
-def utterance_graphs(
-    path: str | os.PathLike[str], spans: Sequence[Span], grid_s: float = 0.0
-) -> Iterator[tuple[int, Graphs]]:
-    """Each span's index and graphs, in one pass over the file. Spans that it does not reach are left out.
-
-    A span is widened to the whole hops that the monitor heard. `grid_s` is the end of any one of them.
-    """
-    if not spans:
-        return
-    with open_local(path) as file, Decoder(file, os.fspath(path)) as decoder:
-        if max(span.channel or 1 for span in spans) > decoder.channels:
-            raise TonegraphError(
-                f"{path} has fewer channels than the log: give the audio that it was made from"
-            )
-        heard = [_whole_hops(span, grid_s) for span in spans]
-        for index, frames in _cut(decoder, [(max(start - _SETTLING_S, 0), end) for start, end in heard]):
-            np.nan_to_num(frames, copy=False, posinf=0.0, neginf=0.0)
-            channel = spans[index].channel
-            mono = np.ascontiguousarray(frames[:, channel - 1]) if channel else to_mono(frames)
-            samples = remove_dc(soxr.resample(mono.clip(-1e6, 1e6), decoder.sample_rate, RATE), np.zeros(3))
-            start, end = heard[index]
-            samples = samples[round(min(start, _SETTLING_S) * RATE) :][: round((end - start) * RATE)]
-            hops = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP)
-            updated = {int((time - start) / HOP_S) for time in spans[index].updates_s} or {0}
-            # The monitor passes over a hop that lies wholly in a short pause.
-            first, last = min(updated), max(updated)
-            yield (
-                index,
-                _graphs_of(hops[[n for n in range(len(hops)) if n in updated or not first < n < last]]),
-            )
+def add_graphs(session: Session, audio: Path, verify: bool) -> None:
+    """Give each turn its graphs. With `verify`, refuse audio whose graphs are not those that were logged."""
+    wrong = f"{audio} is not the recording that {session.source} was logged from"
+    turns = [turn for turn in session.turns if turn.measures]
+    with open_local(audio) as file, Decoder(file, str(audio), track=session.track) as decoder:
+        if max((turn.channel or 1 for turn in turns), default=1) > decoder.channels:
+            raise TonegraphError(f"{wrong}: it has fewer channels")
+        graphs = {index: _graphs_of(hops) for index, hops in _hops_of(decoder, turns, session.grid_s)}
+        is_short = len(graphs) < len(turns) or (decoder.duration_s or math.inf) < session.end - _SLACK_S
+    if verify and is_short:
+        raise TonegraphError(f"{wrong}: it is shorter")
+    if verify and graphs and median(_mismatch(turns[i], graphs[i]) for i in graphs) > _MAX_MISMATCH:
+        raise TonegraphError(f"{wrong}: its sound differs")
+    for index, packed in graphs.items():
+        turns[index].graphs = packed
 
 
-def _graphs_of(hops: Array) -> Graphs:
+def _hops_of(decoder: Decoder, turns: Sequence[Turn], grid_s: float) -> Iterator[tuple[int, Array]]:
+    """Each turn's index and the hops that the monitor measured, in one pass over the file."""
+    spans = [_whole_hops(turn, grid_s) for turn in turns]
+    for index, frames in _cut(decoder, [(max(start - _SETTLING_S, 0), end) for start, end in spans]):
+        turn, (start, end) = turns[index], spans[index]
+        intake = Intake(decoder.sample_rate, decoder.channels, "f32le", turn.channel, False)
+        samples = remove_dc(np.concatenate((intake.convert(frames), intake.drain()))[:, 0], np.zeros(3))
+        samples = samples[round(min(start, _SETTLING_S) * RATE) :][: round((end - start) * RATE)]
+        hops = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP)
+        # The monitor passes over a hop that lies wholly in a short pause.
+        updated = {math.floor((point[0] - start) / HOP_S) for point in turn.trace} or {0}
+        first, last = min(updated), max(updated)
+        if len(hops):
+            yield index, hops[[n for n in range(len(hops)) if n in updated or not first < n < last]]
+
+
+def _graphs_of(hops: Array) -> PackedGraphs:
     series, _ = StructuralStream(SEGMENTS, SEGMENT_OVERLAP).push(hops)
     nodes, pairs, weights = correlation_graph(hops[:, ::STRIDE].ravel(), HOP // STRIDE, 0)
     correlations = np.zeros((nodes, nodes))
-    correlations[pairs[:, 0], pairs[:, 1]] = weights
-    return Graphs(series, visibility_graph(series), correlations + correlations.T)
+    correlations[pairs[:, 0], pairs[:, 1]] = correlations[pairs[:, 1], pairs[:, 0]] = weights
+    edges, strongest = visibility_graph(series), float(f"{correlations.max(initial=0):.3g}")
+    return PackedGraphs(_as_bytes(series), edges.astype("<u2").tobytes(), _as_bytes(correlations), strongest)
 
 
-def _whole_hops(span: Span, grid_s: float) -> tuple[float, float]:
-    # Events round their times to 0.1 ms.
-    first = math.floor((span.start_s - grid_s + 1e-4) / HOP_S)
-    last = min(max(math.ceil((span.end_s - grid_s - 1e-4) / HOP_S), first + 1), first + MEMORY_HOPS)
-    return max(grid_s + first * HOP_S, 0), grid_s + last * HOP_S
+def _as_bytes(values: Array) -> bytes:
+    return (values / (values.max(initial=0) or 1) * 255).round().astype("u1").tobytes()
+
+
+def _mismatch(turn: Turn, graphs: PackedGraphs) -> float:
+    drawn = {
+        "visibility_degree": len(graphs.edges) / 2,
+        "correlation_degree": sum(graphs.correlations) / 255 * graphs.strongest,
+    }
+    logged = {name: turn.measures.get(name, value) for name, value in drawn.items()}
+    return sum(abs(drawn[name] - logged[name]) / (drawn[name] + abs(logged[name]) or 1) for name in drawn)
+
+
+def _whole_hops(turn: Turn, grid_s: float) -> tuple[float, float]:
+    """The measures cover at most the last `MEMORY_HOPS`. Events round their times to 0.1 ms."""
+    first = math.floor((turn.start - grid_s + 1e-4) / HOP_S)
+    last = max(math.ceil((turn.end - grid_s - 1e-4) / HOP_S), first + 1)
+    return max(grid_s + max(first, last - MEMORY_HOPS) * HOP_S, 0), grid_s + last * HOP_S
 
 
 def _cut(decoder: Decoder, spans: Sequence[tuple[float, float]]) -> Iterator[tuple[int, Array]]:
+    if not spans:
+        return
     rate = decoder.sample_rate
     waiting = deque(
         sorted((round(start * rate), round(end * rate), i) for i, (start, end) in enumerate(spans))

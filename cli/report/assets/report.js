@@ -1,98 +1,169 @@
-// The page as a whole: which recording and utterance are shown, and the two tables.
+// The page as a whole. The address says what is shown: "#2" is the second recording, and nothing the overview.
 
-const MOMENT_SPAN_S = 120;
-const sessions = JSON.parse(byId("data").textContent);
-const timeline = new Timeline(byId("timeline"), choose);
-let session;
+import { byId, element, onDrop, onKeys, onPick, refill } from "../../web/shared/dom.js";
+import { clock, counted, listed } from "../../web/shared/format.js";
+import { Timeline } from "../../web/shared/timeline.js";
+import { downloadCsv } from "./csv.js";
+import { Recording } from "./edits.js";
+import { showMoments } from "./moments.js";
+import { cautionsOf, factsOf, showOverview } from "./overview.js";
+import { Player } from "./player.js";
+import { showSpeakers } from "./speakers.js";
+import { labelChoices, showUtterance } from "./utterance_panel.js";
 
-for (const each of sessions) {
-  const speakers = new Map(Object.entries(each.speakers));
-  each.speakers = [...speakers.values()];
-  each.speakers.forEach((speaker, index) => (speaker.colour = SPEAKER_COLOURS[index % SPEAKER_COLOURS.length]));
-  for (const turn of each.turns) turn.speaker = speakers.get(turn.speaker);
-}
+const NOT_SAVED = "This browser cannot store your edits, so a reload loses them. Download the CSV before you leave.";
 
-function openSession(index) {
-  session = sessions[index];
-  const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-  byId("source").textContent = session.source;
-  byId("facts").textContent = [
-    `${clock(session.start)}–${clock(session.end)}`,
-    count(session.speakers.length, "speaker"),
-    count(session.turns.length, "utterance"),
-    session.dropped_s && `${session.dropped_s.toFixed(1)} s of audio lost`,
-    !session.finished && "the log stops before the session finished",
-    `model ${session.model}`,
-  ].filter(Boolean).join(" · ");
-  byId("silence").hidden = session.turns.length > 0;
-  document.querySelector("main").hidden = session.turns.length === 0;
-  if (session.turns.length === 0) return;
-  const emotions = new Set([...session.labels, ...session.turns.map((turn) => turn.emotion)]);
-  byId("legend").replaceChildren(...[...emotions].map((emotion) => labelled(emotion)));
-  showShares();
-  showMoments();
-  timeline.open(session);
-  choose(session.turns[session.moments[0] ?? 0]);
-}
+const { sessions, keys, problems } = JSON.parse(byId("data").textContent);
+const recordings = sessions.map((session, index) => {
+  const namesakes = sessions.slice(0, index).filter((other) => other.source === session.source).length;
+  const title = namesakes ? `${session.source} (${namesakes + 1})` : session.source;
+  return Object.assign(new Recording(session, `${keys[index]}-${namesakes}`), { index, title });
+});
+const player = new Player(byId("audio"), showPlayback);
+const timeline = new Timeline(byId("timeline"), { onChoose: chooseTurn, onSeek: seek });
+// `afterPick` is what the reader asked to hear before there was any audio.
+let recording, chosen, afterPick, lastPlayed;
 
-function showShares() {
-  const speakers = session.speakers.map(({ name, seconds }) => [name, Object.entries(seconds)]);
-  const everyone = new Map();
-  for (const [emotion, seconds] of speakers.flatMap(([, parts]) => parts)) {
-    everyone.set(emotion, (everyone.get(emotion) ?? 0) + seconds);
-  }
-  if (speakers.length > 1) speakers.unshift(["Everyone", [...everyone]]);
-  const sum = (parts) => parts.reduce((total, [, seconds]) => total + seconds, 0) || 1e-9;
-  byId("shares").replaceChildren(...speakers.map(([name, parts]) => {
-    const shares = parts.map(([emotion, seconds]) => [emotion, seconds / sum(parts)]).sort((a, b) => b[1] - a[1]);
-    const captions = shares.map(([emotion, share]) => labelled(emotion, `${emotion} ${percent(share)}`, "small"));
-    const talk = `${clock(sum(parts))} · ${percent(sum(parts) / sum([...everyone]))}`;
-    return row([name, talk, element("div", stack(shares), ...captions)]);
-  }));
-}
-
-function showMoments() {
-  const rows = session.moments.map((index) => {
-    const turn = session.turns[index];
-    const button = element("button", clock(turn.start, 1));
-    button.onclick = () => choose(turn, MOMENT_SPAN_S);
-    const { arousal, valence } = turn.dimensions;
-    const confidence = turn.confidence === null ? "" : percent(turn.confidence);
-    return row([button, turn.speaker.name, labelled(turn.emotion), confidence, signed(arousal), signed(valence)]);
-  });
-  const heading = row(["time", "speaker", "emotion", "confidence", "arousal", "valence"], "th");
-  byId("moments").replaceChildren(rows.length ? heading : row(["Every utterance was neutral or uncertain."]), ...rows);
-}
-
-function choose(turn, span) {
-  timeline.mark(turn, span);
-  showUtterance(turn);
-  byId("previous").disabled = turn === session.turns[0];
-  byId("next").disabled = turn === session.turns.at(-1);
-}
-
-function step(by) {
-  const turn = session.turns[session.turns.indexOf(timeline.chosen) + by];
-  if (turn) choose(turn);
+function route() {
+  recording = recordings.length === 1 ? recordings[0] : recordings[Number(location.hash.slice(1)) - 1];
+  byId("recordings").value = recording ? recording.index + 1 : "";
+  byId("overview-card").hidden = Boolean(recording);
+  byId("silence").hidden = recording?.turns.length !== 0;
+  byId("recording").hidden = !recording?.turns.length;
+  player.open(recording);
+  chosen = recording?.turns[0];
+  if (chosen) timeline.open(recording);
+  redraw();
 }
 
 function redraw() {
-  if (session.turns.length === 0) return;
+  const edits = recordings.reduce((sum, each) => sum + each.editCount, 0);
+  byId("source").textContent = recording?.title ?? `${recordings.length} recordings`;
+  byId("facts").textContent = recording ? listed(factsOf(recording), `model ${recording.model}`) : "";
+  byId("edit-count").textContent = edits ? counted(edits, "edit") : "";
+  byId("undo").hidden = !recording?.canUndo;
+  byId("discard").hidden = !recording?.editCount;
+  const cautions = [...problems, ...(recording ? cautionsOf(recording) : []), recordings.some((each) => !each.saved) && NOT_SAVED];
+  refill(byId("cautions"), cautions.map((caution) => caution && element("p.note", caution)));
+  showPlayback();
+  if (!recording) return showOverview(recordings);
+  if (!chosen) return;
+  showSpeakers(recording, edit);
+  showMoments(recording, goTo);
+  timeline.chosen = chosen;
   timeline.draw();
-  showUtterance(timeline.chosen);
+  showChosen();
 }
 
-for (const [index, each] of sessions.entries()) byId("sessions").append(new Option(each.source, index));
-byId("sessions").hidden = sessions.length < 2;
-byId("sessions").onchange = (event) => openSession(event.target.value);
-byId("zoom-in").onclick = () => timeline.zoom(1 / 3);
-byId("zoom-out").onclick = () => timeline.zoom(3);
-byId("zoom-all").onclick = () => timeline.show(session.start, timeline.length);
-byId("previous").onclick = () => step(-1);
-byId("next").onclick = () => step(1);
-document.onkeydown = (event) => {
-  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (by && !event.altKey && !event.metaKey && event.target !== byId("sessions")) step(by);
+function edit(change) {
+  change();
+  redraw();
+}
+
+function showChosen() {
+  showUtterance(recording, chosen, labelChoices(recording, recordings), edit);
+}
+
+// The panel always shows a turn, so a click beside them all leaves the last one chosen.
+function chooseTurn(turn) {
+  timeline.chosen = chosen = turn ?? chosen;
+  showChosen();
+  if (!turn) return;
+  if (player.playing && !player.playingOn) player.play(turn.start, turn.end);
+  else seek(turn.start);
+}
+
+function seek(time) {
+  player.seek(time);
+  lastPlayed = chosen;
+}
+
+function goTo(time, turn) {
+  timeline.goTo(time, turn);
+  byId("timeline").scrollIntoView({ block: "nearest" });
+}
+
+function showPlayback() {
+  const { time, playing, playingOn, source } = player;
+  byId("hear").textContent = playing && !playingOn ? "■ Stop" : "▶ Hear it";
+  byId("play-on").textContent = playingOn ? "■ Pause" : "▶ Play on";
+  byId("position").textContent = source ? clock(time, 1) : "";
+  byId("pick").textContent = source?.name ? `Audio: ${source.name}` : "Pick audio…";
+  byId("pick").hidden = Boolean(source) && !source.name;
+  if (!chosen) return;
+  if (playingOn) follow(time);
+  timeline.showCursor(time);
+}
+
+// Choose each turn as it begins, and page on when the cursor leaves the view, unless the reader has looked elsewhere.
+function follow(time) {
+  const { view } = timeline, turn = recording.turns.findLast(({ start }) => start <= time + 0.01);
+  const leaves = time > view.to && timeline.cursorTime <= view.to && view.to < recording.end;
+  if (leaves) view.moveTo(time - view.span / 10);
+  const begins = turn && turn !== lastPlayed && time < turn.end && !byId("utterance").querySelector("input:focus, select:focus");
+  if (begins) {
+    timeline.chosen = chosen = lastPlayed = turn;
+    showChosen();
+  }
+  if (leaves || begins) timeline.draw();
+}
+
+function withAudio(action) {
+  if (player.source) return action();
+  afterPick = action;
+  byId("file").click();
+}
+
+function hear() {
+  if (player.playing && !player.playingOn) player.pause();
+  else withAudio(() => player.play(chosen.start, chosen.end));
+}
+
+function playOn() {
+  if (player.playingOn) player.pause();
+  else withAudio(() => player.play(player.time > recording.start && !player.audio.ended ? player.time : chosen.start));
+}
+
+async function takeAudio(files) {
+  const action = afterPick;
+  afterPick = null;
+  const messages = await player.take(files, recordings);
+  refill(byId("audio-notes"), messages.map((message) => element("p.note", message)));
+  if (messages.length) byId("audio-notes").scrollIntoView({ block: "nearest" });
+  showPlayback();
+  if (player.source && chosen) action?.();
+}
+
+function labelWithKey(index) {
+  const label = labelChoices(recording, recordings)[index];
+  if (label) edit(() => recording.setLabel(chosen, label));
+}
+
+byId("recordings").append(new Option("Overview", ""), ...recordings.map((each) => new Option(each.title, each.index + 1)));
+byId("recordings").hidden = recordings.length < 2;
+byId("recordings").onchange = ({ target }) => {
+  location.hash = target.value;
+  target.blur();
 };
-window.onresize = matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
-openSession(0);
+byId("download").onclick = () => downloadCsv(recordings);
+byId("undo").onclick = () => edit(() => recording.undo());
+byId("discard").onclick = () => confirm(`Discard your ${counted(recording.editCount, "edit")} of ${recording.title}?`) && edit(() => recording.discard());
+byId("previous").onclick = () => timeline.step(-1);
+byId("next").onclick = () => timeline.step(1);
+byId("hear").onclick = hear;
+byId("play-on").onclick = playOn;
+byId("file").oncancel = () => (afterPick = null);
+byId("graphs").open = byId("correct").open = matchMedia("(min-width: 1001px)").matches;
+onPick(byId("pick"), byId("file"), takeAudio);
+onDrop(takeAudio);
+onKeys({
+  ...timeline.keys, " ": hear, h: hear, p: playOn, u: byId("undo").onclick,
+  ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [index + 1, () => labelWithKey(index)])),
+}, () => Boolean(chosen));
+addEventListener("hashchange", () => {
+  route();
+  scrollTo(0, 0);
+});
+// Another tab on the same report must not undo this one's edits.
+addEventListener("storage", () => edit(() => recordings.forEach((each) => each.load())));
+route();

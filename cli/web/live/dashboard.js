@@ -102,8 +102,7 @@ function showProblem(message) {
 byId("microphone").onclick = toggleMicrophone;
 onPick(byId("pick"), byId("file"), analyse);
 onDrop(analyse);
-const ifShown = (action) => () => shown && action();
-onKeys(Object.fromEntries(Object.entries({ ...timeline.keys, Escape: () => timeline.follow() }).map(([key, action]) => [key, ifShown(action)])));
+onKeys({ ...timeline.keys, Escape: () => timeline.follow() }, () => Boolean(shown));
 addEventListener("hashchange", () => {
   redraw();
   scrollTo(0, 0);

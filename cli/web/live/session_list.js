@@ -2,13 +2,11 @@
 
 import { element, refillIfChanged } from "../shared/dom.js";
 import { clock, listed } from "../shared/format.js";
-import { emotionTag, labelOf, nameOf, verdictOf } from "../shared/verdicts.js";
+import { describeAlert, emotionTag, labelOf, nameOf, verdictOf } from "../shared/verdicts.js";
 
 const BANNER_ALERTS = 3;
 
 export const linkTo = (id) => `#${encodeURIComponent(id)}`;
-const ruleLabel = (alert) => alert.rule.replace(/:[\d.]+$/, "");
-export const describeAlert = (alert) => `${nameOf(alert.speaker)} keeps sounding ${ruleLabel(alert)}`;
 
 export function stateOf(session) {
   if (!session.running) return "finished";

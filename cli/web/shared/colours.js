@@ -8,7 +8,10 @@ const EMOTION_COLOURS = new Map(Object.entries({
   surprised: "#f2842f", calm: "#35b8a0", bored: "#b08968", speech: "#2fb7c4",
   [UNCERTAIN]: "#b9ae9470", [NO_SPEECH]: "#8fa0b030",
 }));
-const SPEAKER_COLOURS = ["#12919b", "#e0732d", "#c2499a", "#7a8f1f", "#6a6be0", "#96684a"];
+const SPEAKER_COLOURS = [
+  "#12919b", "#e0732d", "#c2499a", "#7a8f1f", "#6a6be0", "#96684a",
+  "#2fbf7f", "#c9a100", "#f08fa8", "#62b0f0", "#b02a3c", "#76808c",
+];
 
 export function emotionColour(emotion) {
   const key = emotion.toLowerCase();

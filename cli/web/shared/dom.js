@@ -49,12 +49,12 @@ export function refillIfChanged(node, state, build) {
   node.signature = signature;
 }
 
-// Run `actions[key]` for keys that are pressed outside a field and without a shortcut's modifier.
-export function onKeys(actions) {
+// Run `actions[key]` for keys that are pressed outside a field and without a shortcut's modifier, while `active()`.
+export function onKeys(actions, active) {
   addEventListener("keydown", (event) => {
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const taken = event.target.matches?.(key === " " ? "input, select, button, summary" : "input, select");
-    if (taken || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, key)) return;
+    if (taken || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, key) || !active()) return;
     event.preventDefault();
     actions[key]();
   });

@@ -84,7 +84,8 @@ export class Timeline {
     const { turns } = this.session, { view, chosen } = this;
     let turn;
     if (chosen && view.shows(chosen)) turn = turns[turns.indexOf(chosen) + by];
-    else turn = by > 0 ? turns.find((each) => each.end >= view.from) : turns.findLast((each) => each.start <= view.to);
+    else if (by > 0) turn = turns.find(({ start }) => start >= view.from) ?? turns.at(-1);
+    else turn = turns.findLast(({ end }) => end <= view.to) ?? turns[0];
     if (!turn) return;
     view.reveal(turn);
     this.choose(turn);
@@ -120,16 +121,17 @@ export class Timeline {
     }
     const chosen = this.chosen && inView(this.chosen) ? this.chosen : null;
     const alerts = session.alerts.filter(inView);
-    const row = (kind, name, ...plot) => element(`div.row.${kind}`, element("div.name", name), element("div.plot", ...plot));
+    const row = (kind, name, plot) => element(`div.row.${kind}`, element("div.name", ...name), element("div.plot", ...plot));
     const at = (time, node) => styled(node, { left: `${100 * view.place(time)}%` });
     this.rows.classList.toggle("crowded", this.lanes.size > 8);
     this.rows.replaceChildren(
-      row("axis", null, ...shapes.ticks.filter((time) => view.place(time) < 0.93)
+      row("axis", [], shapes.ticks.filter((time) => view.place(time) < 0.93)
         .map((time) => at(time, element("span", clock(time, shapes.tickS < 1 ? 1 : 0))))),
-      ...[...this.lanes].map(([speaker, turns]) => row("lane", speakerTag(speaker),
-        shapes.lane(turns, alerts.filter((alert) => alert.speaker === speaker), chosen?.speaker === speaker && chosen))),
+      ...[...this.lanes].map(([speaker, turns]) => row("lane", [speakerTag(speaker)],
+        [shapes.lane(turns, alerts.filter((alert) => alert.speaker === speaker), chosen?.speaker === speaker && chosen)])),
       ...CHARTS.flatMap(([name, high, low], index) => !session.turns.some((turn) => name in turn.dimensions) ? [] :
-        row(`chart.${name}`, name, shapes.chart(this.lanes, index + 1, chosen), element("small", `+1 ${high}`), element("small", `−1 ${low}`))),
+        row(`chart.${name}`, [element("small", `+1 ${high}`), element("span", name), element("small", `−1 ${low}`)],
+          [shapes.chart(this.lanes, index + 1, chosen)])),
     );
     refillIfChanged(this.legend, [[...labels], session.alerts.length > 0, session.marks.length > 0], () => [
       ...[...labels].map((label) => emotionTag(label)),

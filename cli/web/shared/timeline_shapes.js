@@ -66,7 +66,7 @@ export class TimelineShapes {
         const time = times / count, x = this.x(time).toFixed(1);
         if (most > least) range += `M${x} ${y(least).toFixed(1)}V${y(most).toFixed(1)}`;
         // A pause breaks the line, and "h0" keeps a lone point visible.
-        const broken = time - previous > Math.max(3 * this.binS, 0.45);
+        const broken = time - previous > Math.max(1.6 * this.binS, 0.45);
         mean += `${broken ? "M" : "L"}${x} ${y(values / count).toFixed(1)}${broken ? "h0" : ""}`;
         previous = time;
       }

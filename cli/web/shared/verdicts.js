@@ -20,6 +20,7 @@ export function verdictOf(turn) {
 }
 
 export const describeTurn = (turn) => listed(stretch(turn.start, turn.end, 1), nameOf(turn.speaker), verdictOf(turn));
+export const describeAlert = ({ speaker, rule }) => `${nameOf(speaker)} keeps sounding ${rule.replace(/:[\d.]+$/, "")}`;
 export const describeDimensions = (turn) =>
   listed(...Object.entries(turn.dimensions).map(([name, value]) => `${name} ${signed(value)}`));
 

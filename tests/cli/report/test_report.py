@@ -1,73 +1,96 @@
 import base64
+import io
 import json
 import re
 import shutil
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
-from msgspec.structs import replace
 
-from support.browser import CHROMIUM, Browser
+from support.made_up import MadeUp
 from tonegraph.core import MEASURES, graph_measures
-from tonegraph.stream import Status, Update, Utterance, open_writer
+from tonegraph.stream import open_writer
 
 
-def data_of(path):
-    return json.loads(re.search(r'application/json">(.*?)</script>', Path(path).read_text("utf-8"))[1])
+def sessions_in(path):
+    """The page's sessions, without their random ids."""
+    data = json.loads(re.search(r'application/json">(.*?)</script>', Path(path).read_text("utf-8"))[1])
+    return [session | {"id": None} for session in data["sessions"]]
 
 
-def save(events, name="a.jsonl"):
-    with open_writer(name) as writer:
-        writer.write(events)
-    return name
+def has_graphs(session):
+    return bool(session["turns"]) and all("graphs" in turn for turn in session["turns"])
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("needs Chromium or Chrome")
-    tab = Browser(tmp_path_factory.mktemp("chromium"))
-    yield tab
-    tab.close()
+def embedded_in(path):
+    texts = re.findall(r'id="audio-\d+" type="text/plain">(.*?)</script>', Path(path).read_text("utf-8"))
+    return [base64.b64decode(text) for text in texts]
 
 
-def test_shares_and_moments(tonegraph, log_path):
+@pytest.fixture
+def other_speech(demo_clip, short_speech):
+    """The same two voices for as long, saying something else."""
+    from tonegraph.stream.replay.decoder import read_audio
+
+    return read_audio(demo_clip)[-len(short_speech) :]
+
+
+def test_a_released_log_gives_its_turns(tonegraph, log_path):
     result = tonegraph("report", log_path, "--output", "a.html")
     assert result.status == 0 and "--audio" in result.err
-    (session,) = data_of("a.html")
-    assert session["speakers"]["S1"] == {
-        "name": "Zoë",
-        "seconds": pytest.approx({"angry": 0.58, "sad": 0.58}),
-    }
-    assert [session["turns"][index]["emotion"] for index in session["moments"]] == ["angry", "sad"]
+    (session,) = sessions_in("a.html")
+    assert session["speakers"] == [{"id": "S1", "name": "Zoë"}, {"id": "S2", "name": None}]
     assert session["turns"][0]["trace"] == [[time, 0.71, -0.62] for time in (0.5, 0.7, 0.9)]
 
 
-def test_audio_and_its_log_give_the_same_page(tonegraph, call, tmp_path):
+def test_a_log_finds_its_audio_beside_it_or_by_the_option(tonegraph, call, short_speech, encode, tmp_path):
     shutil.copy(call, "a.wav")
     tonegraph("replay", "a.wav", "--output", "a.jsonl")
-    assert tonegraph("report", "a.wav", "--output", "audio.html").status == 0
     assert tonegraph("report", "a.jsonl", "--output", "beside.html").status == 0
     (tmp_path / "a.wav").rename("moved.wav")
     assert tonegraph("report", "a.jsonl", "--audio", "moved.wav", "--output", "named.html").status == 0
-    (session,) = data_of("audio.html")
-    assert [session] == data_of("beside.html") == data_of("named.html")
-    assert session["turns"] and all(base64.b64decode(turn["graphs"]["edges"]) for turn in session["turns"])
-
-    soundfile.write("a.wav", np.zeros(16_000), 16_000)
-    tonegraph("report", "a.jsonl", "--output", "namesake.html")
-    assert not any("graphs" in turn for turn in data_of("namesake.html")[0]["turns"])
-    assert "shorter than the log" in tonegraph("report", "a.jsonl", "--audio", "a.wav", "-o", "x.html").err
+    assert sessions_in("beside.html") == sessions_in("named.html") and has_graphs(*sessions_in("named.html"))
+    encode("lossy.mp3", short_speech, 16_000, "mp3", "libmp3lame")
+    assert tonegraph("report", "a.jsonl", "--audio", "lossy.mp3", "--output", "lossy.html").status == 0
 
 
-@pytest.mark.parametrize("start", [0, 1.13])
-def test_the_graphs_drawn_are_those_that_were_measured(tonegraph, short_speech, start):
-    soundfile.write("a.wav", np.stack([short_speech, np.roll(short_speech, 21_000)], 1), 16_000)
+def test_the_wrong_recording_is_refused_even_with_the_right_name_and_length(
+    tonegraph, call, short_speech, other_speech, tmp_path
+):
+    shutil.copy(call, "a.wav")
+    tonegraph("replay", "a.wav", "--output", "a.jsonl")
+    for samples, cause in ((other_speech, "its sound differs"), (short_speech[:48_000], "it is shorter")):
+        soundfile.write("a.wav", samples, 16_000)
+        assert cause in tonegraph("report", "a.jsonl", "--audio", "a.wav", "-o", "x.html").refusal
+        assert not (tmp_path / "x.html").exists()
+        assert tonegraph("report", "a.jsonl", "-o", "namesake.html", "--overwrite").status == 0
+        assert not any("graphs" in turn for turn in sessions_in("namesake.html")[0]["turns"])
+
+
+def test_the_advice_to_name_the_audio_works_for_several_recordings(tonegraph, call, other_speech, tmp_path):
+    (tmp_path / "calls").mkdir()
+    shutil.copy(call, "calls/a.wav")
+    soundfile.write("calls/b.wav", other_speech, 16_000)
+    tonegraph("replay", "calls", "--output", "all.jsonl")
+    (tmp_path / "calls").rename("moved")
+    assert "--audio FILE|DIR" in tonegraph("report", "all.jsonl", "-o", "none.html").err
+    assert tonegraph("report", "all.jsonl", "--audio", "moved", "-o", "folder.html").status == 0
+    assert list(map(has_graphs, sessions_in("folder.html"))) == [True, True]
+    (tmp_path / "moved/b.wav").rename("renamed.wav")
+    tonegraph("report", "all.jsonl", "--audio", "renamed.wav", "-o", "one.html")
+    assert list(map(has_graphs, sessions_in("one.html"))) == [False, True]
+
+
+@pytest.mark.parametrize(("start", "rate"), [(0, 16_000), (1.13, 8_000)])
+def test_the_graphs_drawn_are_those_that_were_measured(tonegraph, short_speech, start, rate):
+    stereo = np.stack([short_speech, np.roll(short_speech, 21_000)], 1)
+    soundfile.write("a.wav", stereo[:: 16_000 // rate], rate)
     tonegraph("report", "a.wav", "--split-channels", "--start", start, "--output", "a.html")
     # In the first hop, the monitor's DC filter had not settled.
-    turns = [turn for turn in data_of("a.html")[0]["turns"] if turn["start"] >= start + 0.2]
+    turns = [turn for turn in sessions_in("a.html")[0]["turns"] if turn["start"] >= start + 0.2]
     assert {turn["channel"] for turn in turns} == {1, 2}
     for turn in turns:
         series, edges, cells = (
@@ -82,6 +105,46 @@ def test_the_graphs_drawn_are_those_that_were_measured(tonegraph, short_speech, 
         )
 
 
+def test_by_default_the_page_holds_no_audio_and_no_folder_names(tonegraph, call, tmp_path):
+    folder = tmp_path / "ward-seven" / "mrs-private"
+    folder.mkdir(parents=True)
+    shutil.copy(call, folder / "a.wav")
+    (folder / "b.wav").write_text("damaged")
+    result = tonegraph("report", "ward-seven", "-o", "a.html")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert result.status == 1 and "b.wav" in result.err and "incomplete: b.wav" in page
+    assert not re.search(f"ward-seven|mrs-private|{tmp_path.name}", page) and not embedded_in("a.html")
+
+
+def test_folder_names_are_offered_where_only_they_tell_recordings_apart(tonegraph):
+    with open_writer("all.jsonl") as writer:
+        writer.write(MadeUp("one/a.wav").events + MadeUp(r"C:\two\a.wav").events)
+    assert "--keep-folders" in tonegraph("report", "all.jsonl", "-o", "a.html").err
+    assert [session["source"] for session in sessions_in("a.html")] == ["a.wav", "a.wav"]
+    tonegraph("report", "all.jsonl", "-o", "b.html", "--keep-folders")
+    assert [session["source"] for session in sessions_in("b.html")] == ["one/a.wav", r"C:\two\a.wav"]
+
+
+@pytest.mark.parametrize("rate", [8_000, 44_100])
+def test_embedded_audio_is_the_analysed_stretch_alone(tonegraph, short_speech, encode, rate):
+    import soxr
+
+    encode("a.flac", soxr.resample(short_speech, 16_000, rate), rate, "flac", "flac", title="A secret title")
+    tonegraph("report", "a.flac", "--start", 2, "--end", 7, "--embed-audio", "-o", "a.html")
+    (ogg,) = embedded_in("a.html")
+    with av.open(io.BytesIO(ogg)) as container:
+        heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])[::3]
+    assert b"secret" not in ogg and len(heard) == pytest.approx(5 * 16_000, abs=400)
+    loudness = [np.abs(x[:76_800]).reshape(-1, 160).mean(1) for x in (heard, short_speech[32_000:])]
+    assert np.corrcoef(loudness)[0, 1] > 0.9
+
+
+def test_too_much_audio_to_embed_is_refused_before_the_analysis(tonegraph, call, monkeypatch):
+    monkeypatch.setattr("tonegraph.cli.report.build.MAX_EMBEDDED_HOURS", 0.001)
+    result = tonegraph("report", call, "--embed-audio", "--model", "never-loaded", "-o", "a.html")
+    assert "leave out --embed-audio" in result.refusal
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -89,66 +152,16 @@ def test_the_graphs_drawn_are_those_that_were_measured(tonegraph, short_speech, 
         (["a.jsonl", "-o", "a.jsonl", "--overwrite"], "is also an input"),
         (["mine.html", "-o", "b.html"], "is not audio"),
         (["gone.jsonl", "-o", "b.html"], "does not exist"),
-        ([".", "-o", "b.html"], "is a folder"),
         (["a.jsonl", "--audio", "gone.wav", "-o", "b.html"], "does not exist"),
+        (["a.jsonl", "--audio", "mine.html", "-o", "b.html"], "is not audio"),
+        (["a.jsonl", "--embed-audio", "-o", "b.html"], "no audio to embed"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(tonegraph, log_path, tmp_path, arguments, message):
     shutil.copy(log_path, "a.jsonl")
     (tmp_path / "mine.html").write_text("mine")
-    result = tonegraph("report", *arguments)
-    assert result.status == 1 and message in result.err and result.err.count("\n") == 1
+    assert message in tonegraph("report", *arguments).refusal
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
         "a.jsonl": log_path.read_bytes(),
         "mine.html": b"mine",
     }
-
-
-def test_the_page_draws_both_graphs_and_loads_nothing(tonegraph, browser, call, tmp_path):
-    tonegraph("report", call, "--output", "a.html")
-    browser.open(tmp_path / "a.html")
-    for canvas in ("timeline", "visibility", "correlation"):
-        pixels = f"byId('{canvas}').getContext('2d').getImageData(0, 0, 200, 200).data"
-        assert browser.run(f"new Set(new Uint32Array({pixels}.buffer)).size") > 3, canvas
-    assert (browser.problems, browser.requests) == ([], [(tmp_path / "a.html").as_uri()])
-
-
-def test_names_stay_text(tonegraph, browser, events, tmp_path):
-    name = "</script><img src=x><!--<script>$style"
-    renamed = {"speaker": "__proto__", "speaker_name": name, "emotion": name, "dimensions": {name: 1.0}}
-    save([replace(e, source=name, **(renamed if isinstance(e, Utterance) else {})) for e in events])
-    tonegraph("report", "a.jsonl", "--output", "a.html")
-    browser.open(tmp_path / "a.html")
-    assert browser.text("source") == name and browser.text("chosen").count(name) == 2
-    assert (browser.run("document.images.length"), browser.problems) == (0, [])
-
-
-def test_a_silent_recording_beside_one_with_speech(tonegraph, browser, events, tmp_path):
-    save([replace(e, session="quiet") for e in events if isinstance(e, Status)] + events)
-    tonegraph("report", "a.jsonl", "--output", "a.html")
-    browser.open(tmp_path / "a.html")
-    assert "No speech" in browser.run("document.body.innerText")
-    browser.run("byId('sessions').value = 1; byId('sessions').dispatchEvent(new Event('change'))")
-    assert "Zoë · angry (80%)" in browser.text("chosen") and browser.problems == []
-
-
-def test_one_outburst_in_two_hours_can_be_found_and_chosen(tonegraph, browser, events, tmp_path):
-    angry, calm = [event for event in events if isinstance(event, Utterance)][:2]
-    update = next(event for event in events if isinstance(event, Update))
-    long = []
-    for index, start in enumerate(range(0, 7200, 4)):
-        hops = (start + hop / 5 for hop in range(15))
-        long += [replace(update, start=at, end=at + 0.2, utterance=index) for at in hops]
-        long.append(replace(angry if start == 5000 else calm, start=start, end=start + 3, utterance=index))
-    tonegraph("report", save([events[0], *long, replace(events[-1], time=7200)]), "--output", "a.html")
-    assert (tmp_path / "a.html").stat().st_size < 2 << 20
-    browser.open(tmp_path / "a.html")
-    assert "1800 utterances" in browser.text("facts")
-
-    browser.run("document.querySelector('#moments button').click()")
-    assert "1:23:20.0–1:23:23.0 · Zoë · angry" in browser.text("chosen")
-    box = browser.run("byId('timeline').getBoundingClientRect().toJSON()")
-    browser.click(box["x"] + browser.run("timeline.xOf(5009.5)"), box["y"] + 35)
-    assert "1:23:28.0–1:23:31.0 · S2 · neutral" in browser.text("chosen")
-    browser.call("Input.dispatchKeyEvent", type="keyDown", key="ArrowLeft")
-    assert browser.text("chosen").startswith("1:23:24.0") and browser.problems == []
