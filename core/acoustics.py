@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .mel import FRAMES_PER_HOP, MEL_BANDS, mel_filters, spectra
 from .pitch import track_pitch
 
@@ -77,11 +77,11 @@ class AcousticStream:
 
 @kernel(fastmath=True)
 def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, Array, Array]:
-    bands = np.empty((len(spectrum), FRAMES_PER_HOP, MEL_BANDS), np.float32)
-    loudness = np.empty((len(spectrum), FRAMES_PER_HOP), np.float32)
-    audible = np.empty((len(spectrum), FRAMES_PER_HOP), np.bool_)
-    peaks = np.empty(len(spectrum))
-    power = np.empty(spectrum.shape[2], np.float32)
+    bands = zeros((len(spectrum), FRAMES_PER_HOP, MEL_BANDS), np.float32)
+    loudness = zeros((len(spectrum), FRAMES_PER_HOP), np.float32)
+    audible = zeros((len(spectrum), FRAMES_PER_HOP), np.bool_)
+    peaks = zeros(len(spectrum), np.float64)
+    power = zeros(spectrum.shape[2], np.float32)
     for h in range(len(spectrum)):
         for f in range(FRAMES_PER_HOP):
             level = 1e-19
@@ -109,12 +109,12 @@ def _normalised_bands(spectrum: Array, peak: Array, lead: int) -> tuple[Array, A
     return bands, loudness, audible
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _describe(
     bands: Array, mel: Array, pitch: Array, periodicity: Array, loudness: Array, last_mel: Array, last: Array
 ) -> tuple[Array, Array]:
-    mfcc = np.empty((len(mel), FRAMES_PER_HOP, MFCC_COUNT), np.float32)
-    prosody = np.zeros((len(mel), FRAMES_PER_HOP, _PROSODY_COUNT), np.float32)
+    mfcc = zeros((len(mel), FRAMES_PER_HOP, MFCC_COUNT), np.float32)
+    prosody = zeros((len(mel), FRAMES_PER_HOP, _PROSODY_COUNT), np.float32)
     for h in range(len(mel)):
         for f in range(FRAMES_PER_HOP):
             power, logs, row = bands[h, f], mel[h, f], prosody[h, f]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 CHUNK = 512
 CHUNK_CONTEXT = 64
@@ -24,20 +24,18 @@ _HEADROOM = 40.0
 _RISE = 1.02
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def remove_dc(samples: Array, state: Array) -> Array:
     """A 25 Hz high-pass. `state` holds the last input, the last output, and whether there was any."""
-    filtered = np.empty(len(samples), np.float32)
+    filtered = zeros(len(samples), np.float32)
     if len(samples) and not state[2]:
         state[0], state[2] = samples[0], 1
     last_in, last_out = state[0], state[1]
     for i in range(len(samples)):
-        last_out = samples[i] - last_in + _DC_POLE * last_out
-        # Decaying into denormal numbers would make silence the slowest input.
-        if abs(last_out) < 1e-12:
-            last_out = 0.0
+        # Without the tiny offset, silence would decay into denormal numbers and be the slowest input.
+        last_out = (samples[i] - last_in + 1e-30) + _DC_POLE * last_out
         last_in = samples[i]
-        filtered[i] = last_out
+        filtered[i] = last_out if abs(last_out) >= 1e-12 else 0.0
     state[0], state[1] = last_in, last_out
     return filtered
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series, window_step
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 # Every pair of windows is linked, and clustering visits every triple.
 MAX_WINDOWS = 2_000
@@ -46,11 +46,11 @@ class CorrelationGraph:
         return links
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _link(windows: Array, ring: Array, nodes: int) -> tuple[Array, Array]:
     capacity, size = ring.shape
-    edges = np.empty((len(windows) * capacity, 2), np.int32)
-    weights = np.empty(len(edges))
+    edges = zeros((len(windows) * capacity, 2), np.int32)
+    weights = zeros(len(edges), np.float64)
     count = 0
     for node in range(nodes, nodes + len(windows)):
         window, unit = windows[node - nodes], ring[node % capacity]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series, window_step
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 DETECTORS = ("canny", "sobel", "prewitt", "all")
 CANNY_SIGMA = 2**0.5
@@ -99,7 +99,7 @@ def _flag_peaks(magnitude: Array, threshold: float, flags: Array) -> None:
         flags[i] |= is_peak & (here >= threshold) & (here > 0)
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _cut(samples: Array, flags: Array, step: int, means: Array, state: Array, series: Array) -> int:
     """Write points to `series` and count them. `state`: the open segment's sum and length, means held."""
     total, length, held = state[0], int(state[1]), int(state[2])
@@ -123,16 +123,16 @@ def _cut(samples: Array, flags: Array, step: int, means: Array, state: Array, se
     return count
 
 
-@kernel(fastmath={"reassoc"}, error_model="numpy")
+@kernel(fastmath={"reassoc"})
 def _stream(
     hops: Array, taps: Array, history: Array, step: int, means: Array, state: Array
 ) -> tuple[Array, Array]:
     size = hops.shape[1]
-    series = np.empty(hops.size // step + 1)
-    counts = np.empty(len(hops), np.int64)
-    padded = np.empty(_HISTORY + size, np.float32)
-    magnitude = np.empty(size + 2, np.float32)
-    flags = np.empty(size, np.bool_)
+    series = zeros(hops.size // step + 1, np.float64)
+    counts = zeros(len(hops), np.int64)
+    padded = zeros(_HISTORY + size, np.float32)
+    magnitude = zeros(size + 2, np.float32)
+    flags = zeros(size, np.bool_)
     count = 0
     for h in range(len(hops)):
         for i in range(size):

@@ -39,10 +39,12 @@ class ContourStream:
 
     def push(self, pitch: Array, loudness: Array) -> Array:
         """(hops, frames, `CONTOURS`) for float32 (hops, frames) contours; NaN where a frame is no node."""
-        return _describe(pitch, loudness, self._heights, self._links, self._state)
+        rows = np.full((*pitch.shape, len(CONTOURS)), np.nan, np.float32)
+        _describe(pitch, loudness, self._heights, self._links, self._state, rows)
+        return rows
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _add_node(height: float, unit_slope: float, heights: Array, links: Array, row: Array) -> None:
     """`heights` and `links` run back in time. Bit k of a node's links is set if it sees the node k before."""
     for lag in range(_REACH, 0, -1):
@@ -78,9 +80,8 @@ def _add_node(height: float, unit_slope: float, heights: Array, links: Array, ro
         row[3] = 2 * triangles / (degree * (degree - 1))
 
 
-@kernel(error_model="numpy")
-def _describe(pitch: Array, loudness: Array, heights: Array, links: Array, state: Array) -> Array:
-    rows = np.full((pitch.shape[0], pitch.shape[1], 2 * _WIDTH), np.nan, np.float32)
+@kernel()
+def _describe(pitch: Array, loudness: Array, heights: Array, links: Array, state: Array, rows: Array) -> None:
     for h in range(len(pitch)):
         for level in loudness[h]:
             state[0] = max(state[0], level)
@@ -104,4 +105,3 @@ def _describe(pitch: Array, loudness: Array, heights: Array, links: Array, state
                 row[8] = present
                 if present:
                     row[7] = below_peak if contour else height
-    return rows

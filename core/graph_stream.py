@@ -8,7 +8,7 @@ from .edges import StructuralStream
 from .errors import TonegraphError
 from .graph_contours import CONTOURS, ContourStream
 from .graph_texture import TEXTURE, TextureStream
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .measures import MEASURES, measure_spans
 from .mel import FRAMES_PER_HOP
 from .timing import HOP, WINDOW_HOPS
@@ -108,11 +108,11 @@ def _by_hop(values: Array, count: int, width: int) -> Array:
     return np.ascontiguousarray(values, np.float32).reshape(count, width)
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _pool(texture: Array, contours: Array, sums: Array, done: int, rows: Array) -> None:
     """Write each column's mean and spread. `sums` is a ring of each hop's counts, sums and squares."""
     columns, waves = sums.shape[2], texture.shape[2]
-    values, window = np.empty(columns), np.empty((3, columns))
+    values, window = zeros(columns, np.float64), zeros((3, columns), np.float64)
     for h in range(len(rows)):
         hop = sums[(done + h) % WINDOW_HOPS]
         hop[:] = 0

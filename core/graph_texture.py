@@ -6,7 +6,7 @@ A smooth wave sees further than a jagged one, and its links are flatter, so thes
 import numpy as np
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .mel import FRAMES_PER_HOP
 from .timing import HOP, RATE
 
@@ -46,11 +46,11 @@ def _count_links(wave: Array, links: Array) -> None:
         links[i] = count
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _describe(hops: Array, history: Array, last: Array) -> Array:
-    rows = np.empty((len(hops), FRAMES_PER_HOP, _COLUMNS), np.float32)
-    wave, coarser = np.empty(_REACH + HOP, np.float32), np.empty(_REACH + HOP, np.float32)
-    links, powers = np.empty(HOP, np.float32), np.empty(FRAMES_PER_HOP, np.float32)
+    rows = zeros((len(hops), FRAMES_PER_HOP, _COLUMNS), np.float32)
+    wave, coarser = zeros(_REACH + HOP, np.float32), zeros(_REACH + HOP, np.float32)
+    links, powers = zeros(HOP, np.float32), zeros(FRAMES_PER_HOP, np.float32)
     for h in range(len(hops)):
         for i in range(HOP):
             wave[np.uint64(_REACH + i)] = hops[h, i]

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 GRAPH_MEASURES = ("degree", "clustering", "density", "mean", "modularity", "energy")
 MEASURES = (
@@ -45,14 +45,14 @@ def _checked_graph(nodes: int, edges: ArrayLike, weights: ArrayLike | None) -> t
     return np.column_stack([earlier, later])[order].astype(np.int32), strengths[order]
 
 
-@kernel(error_model="numpy")
+@kernel()
 def measure_spans(edges: Array, weights: Array, spans: Array) -> Array:
     """The measures of the subgraph on each of the (spans, 2) node ranges, whose starts must not fall.
 
     Unchecked: `edges` are int32 pairs `earlier, later`, ordered by the later node.
     """
-    rows = np.zeros((len(spans), 6))
-    kept, kept_weights = np.empty((len(edges), 2), np.int32), np.empty(len(edges))
+    rows = zeros((len(spans), 6), np.float64)
+    kept, kept_weights = zeros((len(edges), 2), np.int32), zeros(len(edges), np.float64)
     begin = 0
     for s in range(len(spans)):
         first, stop = spans[s, 0], spans[s, 1]
@@ -72,20 +72,20 @@ def measure_spans(edges: Array, weights: Array, spans: Array) -> Array:
         if count:
             rows[s, 0], rows[s, 2], rows[s, 3] = total, total / (nodes * (nodes - 1)), total / (nodes * nodes)
             rows[s, 1] = _clustering(nodes, kept[:count], kept_weights[:count])
-            rows[s, 4] = _louvain(kept[:count], kept_weights[:count], np.empty(nodes, np.int32))
+            rows[s, 4] = _louvain(kept[:count], kept_weights[:count], zeros(nodes, np.int32))
             rows[s, 5] = energy
     return rows
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _clustering(nodes: int, edges: Array, weights: Array) -> float:
     """The mean over nodes. A triangle counts as the geometric mean of its weights over the largest weight."""
-    starts = np.zeros(nodes + 1, np.uint32)
+    starts = zeros(nodes + 1, np.uint32)
     degrees, triangles, linked, roots = (
-        np.zeros(nodes),
-        np.zeros(nodes),
-        np.zeros(nodes),
-        np.empty(len(edges)),
+        zeros(nodes, np.float64),
+        zeros(nodes, np.float64),
+        zeros(nodes, np.float64),
+        zeros(len(edges), np.float64),
     )
     largest = 0.0
     for e in range(len(edges)):
@@ -116,16 +116,16 @@ def _clustering(nodes: int, edges: Array, weights: Array) -> float:
     return total / (nodes * largest)
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _louvain(edges: Array, weights: Array, labels: Array) -> float:
     """Write each node's community to `labels`, and return the modularity. Nodes are visited in order."""
     groups = len(labels)
     for node in range(groups):
         labels[node] = node
-    neighbours, links = np.empty(2 * len(edges), np.uint32), np.empty(2 * len(edges))
+    neighbours, links = zeros(2 * len(edges), np.uint32), zeros(2 * len(edges), np.float64)
     while len(edges):
         # The graph of the current communities, as adjacency lists in which a pair may repeat.
-        starts, strengths = np.zeros(groups + 2, np.uint32), np.zeros(groups)
+        starts, strengths = zeros(groups + 2, np.uint32), zeros(groups, np.float64)
         total = inside = 0.0
         for e in range(len(edges)):
             a, b = labels[np.uint32(edges[e, 0])], labels[np.uint32(edges[e, 1])]
@@ -149,7 +149,7 @@ def _louvain(edges: Array, weights: Array, labels: Array) -> float:
                 starts[a + 1] += 1
                 starts[b + 1] += 1
         homes = _move_nodes(starts, neighbours, links, strengths, total)
-        renamed, merged = np.zeros(groups, np.uint32), 0
+        renamed, merged = zeros(groups, np.uint32), 0
         for node in range(len(labels)):
             home = homes[labels[node]]
             if not renamed[home]:
@@ -162,11 +162,11 @@ def _louvain(edges: Array, weights: Array, labels: Array) -> float:
     return 0.0
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _move_nodes(starts: Array, neighbours: Array, links: Array, strengths: Array, total: float) -> Array:
     """Move each node to the neighbouring community that gains most, until no move gains anything."""
     nodes = len(strengths)
-    homes, totals, pulls = np.empty(nodes, np.uint32), np.empty(nodes), np.zeros(nodes)
+    homes, totals, pulls = zeros(nodes, np.uint32), zeros(nodes, np.float64), zeros(nodes, np.float64)
     for node in range(nodes):
         homes[node], totals[node] = node, strengths[node]
     # A move must gain more than rounding error could, or two nodes might swap for ever.

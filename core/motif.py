@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import TonegraphError
-from .kernels import kernel
 from .measures import MEASURES
 
 MOMENTS = ("mean", "std", "skewness", "kurtosis")
@@ -45,21 +44,12 @@ class RollingMotif:
         return _moments(self._rows[: self.count])
 
 
-@kernel(error_model="numpy")
 def _moments(rows: Array) -> Array:
-    count, columns = rows.shape
-    result = np.zeros((4, columns))
-    for c in range(columns if count else 0):
-        mean = variance = 0.0
-        for r in range(count):
-            mean += rows[r, c] / count
-        for r in range(count):
-            variance += (rows[r, c] - mean) ** 2 / count
-        result[0, c], std = mean, np.sqrt(variance)
-        if std > _FLAT * abs(mean):
-            result[1, c] = std
-            for r in range(count):
-                score = (rows[r, c] - mean) / std
-                result[2, c] += score**3 / count
-                result[3, c] += score**4 / count
-    return result
+    share = 1 / max(len(rows), 1)
+    mean = rows.sum(0) * share
+    deviations = rows - mean
+    std = np.sqrt((deviations * deviations).sum(0) * share)
+    varies = std > _FLAT * abs(mean)
+    scores = deviations / np.where(varies, std, np.inf)
+    cubes = scores * scores * scores
+    return np.array((mean, std * varies, cubes.sum(0) * share, (cubes * scores).sum(0) * share))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .mel import CONTEXT, FRAME_STEP, FRAMES_PER_HOP
 from .timing import RATE
 
@@ -19,7 +19,7 @@ _LAG_PENALTY = 0.25 / _LONGEST
 _CONTINUITY = 0.08
 
 
-@kernel(fastmath=True, inline="always")
+@kernel(fastmath=True)
 def _dot(a: Array, a_start: int, b: Array, b_start: int, length: int) -> np.float32:
     total = np.float32(0)
     # Unsigned indices spare the wrap-around check, which lets the loop vectorise.
@@ -28,18 +28,18 @@ def _dot(a: Array, a_start: int, b: Array, b_start: int, length: int) -> np.floa
     return total
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def track_pitch(hops: Array, audible: Array, previous: float) -> tuple[Array, Array]:
     """Per frame of (hops, CONTEXT + HOP) samples: semitones above 27.5 Hz (0 if unvoiced), and periodicity.
 
     Only `audible` frames are searched, from 61 to 667 Hz. `previous` is the pitch of the frame before.
     """
-    pitch = np.zeros((len(hops), FRAMES_PER_HOP), np.float32)
-    periodicity = np.zeros_like(pitch)
-    low = np.zeros(hops.shape[1] // _DECIMATION, np.float32)
-    energy = np.zeros(len(low) + 1)
-    scores = np.zeros(_LONGEST + 2)
-    fine = np.zeros(7)
+    pitch = zeros((len(hops), FRAMES_PER_HOP), np.float32)
+    periodicity = zeros(pitch.shape, np.float32)
+    low = zeros(hops.shape[1] // _DECIMATION, np.float32)
+    energy = zeros(len(low) + 1, np.float64)
+    scores = zeros(_LONGEST + 2, np.float64)
+    fine = zeros(7, np.float64)
     for h in range(len(hops)):
         samples = hops[h]
         last = np.float32(0)
@@ -73,11 +73,13 @@ def track_pitch(hops: Array, audible: Array, previous: float) -> tuple[Array, Ar
             if strength < _VOICED:
                 continue
             span = _WINDOW * _DECIMATION
+            top = 1
             for k in range(7):
                 past = stop - (best * _DECIMATION + k - 3)
                 norm = np.sqrt(_dot(samples, past - span, samples, past - span, span) + 1e-20)
                 fine[k] = _dot(samples, stop - span, samples, past - span, span) / norm
-            top = 1 + np.argmax(fine[1:6])
+                if 1 < k < 6 and fine[k] > fine[top]:
+                    top = k
             curve = 2 * fine[top] - fine[top - 1] - fine[top + 1]
             shift = (fine[top + 1] - fine[top - 1]) / (2 * curve) if curve > 0 else 0.0
             period = best * _DECIMATION + top - 3 + min(max(shift, -1.0), 1.0)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import TonegraphError
 from .graph_input import checked_series
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 # A convex series links every pair of points, so edges, not points, are what must be limited.
 MAX_EDGES = 1 << 26
@@ -40,7 +40,7 @@ def visibility_graph(series: ArrayLike, *, horizontal: bool = False) -> Array:
         capacity *= 8
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _natural_edges(heights: Array, edges: Array) -> int:
     """Fill `edges` and return their count, or -1 if they do not fit.
 
@@ -78,13 +78,15 @@ def _natural_edges(heights: Array, edges: Array) -> int:
     return int(np.int64(count))
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _short_natural_edges(heights: Array) -> Array:
     """Test every pair, in loops that vectorise: for few points, that beats mispredicting a branch an edge."""
     one, points, pad = np.uint64(1), np.uint64(len(heights)), np.uint64(_LAGS_AT_ONCE)
     # NaN on either side is never seen, and spares the loops their remainders.
-    scratch = np.full((3, _SHORT + 2 * _LAGS_AT_ONCE), np.nan)
+    scratch = zeros((3, _SHORT + 2 * _LAGS_AT_ONCE), np.float64)
     padded, tolerances, lowest_slopes = scratch[0], scratch[1], scratch[2]
+    for point in range(len(padded)):
+        padded[point] = np.nan
     largest = 0.0
     for point in range(points):
         padded[pad + point], lowest_slopes[point] = heights[point], np.inf
@@ -92,7 +94,7 @@ def _short_natural_edges(heights: Array) -> Array:
         largest = max(largest, abs(heights[point]))
         tolerances[point] = _TOLERANCE * max(1.0, abs(heights[point]), largest / 8)
     # Bit k of a point's masks is set if it sees the point k + 1 before.
-    masks = np.zeros((2, _SHORT + _LAGS_AT_ONCE), np.uint64)
+    masks = zeros((2, _SHORT + _LAGS_AT_ONCE), np.uint64)
     for lag in range(one, points, pad):
         mask, first_bit = masks[(lag - one) >> np.uint64(6)], one << ((lag - one) & np.uint64(63))
         for earlier in range((points - lag + pad - one) // pad * pad):
@@ -104,7 +106,7 @@ def _short_natural_edges(heights: Array) -> Array:
                 bits |= first_bit << np.uint64(k) if slope + tolerance < lowest else np.uint64(0)
                 lowest = slope if slope < lowest else lowest
             lowest_slopes[point], mask[point] = lowest, bits
-    edges, edge = np.empty((len(heights) ** 2 // 2, 2), np.int32), np.uint64(0)
+    edges, edge = zeros((len(heights) ** 2 // 2, 2), np.int32), np.uint64(0)
     for later in range(len(heights)):
         for word in range(2):
             bits = masks[word, later]

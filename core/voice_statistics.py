@@ -6,7 +6,7 @@ import numpy as np
 
 from .acoustics import MFCC_COUNT, PROSODY
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .mel import FRAME_STEP
 from .summary import audible
 from .timing import RATE
@@ -102,13 +102,13 @@ def _changes(values: Array, factor: float) -> Array:
     return (high - low)[high < factor * low]
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _cycles(samples: Array, expected: Array) -> Array:
     """Each glottal cycle's period and amplitude; zeros break the chain. `expected` is each frame's period.
 
     As in Praat, a cycle is followed to the stretch that correlates best with it, to a fraction of a sample.
     """
-    cycles, scores = np.zeros((len(samples) // 8, 2)), np.zeros(512)
+    cycles, scores = zeros((len(samples) // 8, 2), np.float64), zeros(512, np.float64)
     count, place, following = 0, 0.0, False
     while place + _PITCH_DELAY < len(samples):
         period, centre = expected[int(place + _PITCH_DELAY) // FRAME_STEP], round(place)

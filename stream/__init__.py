@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ..core.errors import TonegraphError
     from .events import Alert, Event, Mark, Motif, Status, Update, Utterance
     from .formats.read_log import read_log
+    from .formats.table import to_table
     from .formats.writer import open_writer
     from .live.listener import Listener
     from .monitor import Monitor
@@ -37,6 +38,7 @@ __all__ = [
     "read_log",
     "read_segments",
     "subscribe",
+    "to_table",
 ]
 
 _MODULES = {
@@ -51,6 +53,7 @@ _MODULES = {
     "read_log": ".formats.read_log",
     "read_segments": ".segments.read",
     "subscribe": ".network.subscriber",
+    "to_table": ".formats.table",
 }
 
 

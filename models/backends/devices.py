@@ -76,4 +76,4 @@ def bundle_graph(bundle: Bundle, name: str, *arguments: Any) -> Graph:
 def is_models_fault(error: Exception) -> bool:
     """Whether loading or running a model failed through its files, and not a full disk or the GPU."""
     # ONNX Runtime's errors share no base class.
-    return isinstance(error, ValueError | LookupError | TypeError) or "onnxruntime" in type(error).__module__
+    return isinstance(error, ValueError | LookupError) or "onnxruntime" in type(error).__module__

@@ -15,6 +15,9 @@ class OnnxGraph:
     batch_hops = 32
 
     def __init__(self, model: bytes) -> None:
+        # For a program that imported ONNX Runtime before us, and for Windows' tracing, which ignores the
+        # variable.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
