@@ -76,6 +76,7 @@ function chooseTurn(turn) {
 function seek(time) {
   player.seek(time);
   lastPlayed = chosen;
+  showPlayback();
 }
 
 function goTo(time, turn) {

@@ -55,11 +55,11 @@ def rows_of(path):
 def test_a_recording_is_drawn_and_heard_with_nothing_loaded(tonegraph, browser, call, tmp_path):
     tonegraph("report", call, "--start", 2, "--embed-audio", "--output", "a.html")
     browser.open(tmp_path / "a.html")
+    browser.press("ArrowRight")
     for drawn in (".turns", ".mean", ".edges"):
         assert any(browser.each(drawn, "node.getBBox().width > 10")), drawn
     pixels = "new Uint32Array(node.getContext('2d').getImageData(0, 0, 9, 9).data.buffer)"
     assert browser.each("canvas", f"new Set({pixels}).size > 3") == [True]
-    browser.press("ArrowRight")
     start = float(re.search(r"0:(\d\d\.\d)–", chosen(browser))[1])
     assert browser.run(f"{AUDIO}.currentTime") == pytest.approx(start - 2, abs=0.06)
     browser.press(" ")
