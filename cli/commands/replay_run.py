@@ -122,7 +122,7 @@ class ReplayRun:
 
     @contextmanager
     def _tasks(self, paths: Sequence[str], results: Path | None = None) -> Iterator[list[Task]]:
-        files, problems, passed_over = find_inputs(paths, raw=self.settings.raw is not None)
+        files, problems, passed_over = find_inputs(paths, self.settings.raw is not None, results)
         self._check(files)
         tasks = [Task(file, source_name(file)) for file in files]
         if self.segments is not None:

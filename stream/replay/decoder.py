@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 import av
@@ -75,8 +76,9 @@ class Decoder:
             raise TonegraphError(f"{name} is a big-endian WAV: save it as an ordinary WAV or as FLAC")
         is_container = has_header(file)
         try:
-            part, *self._later_parts = joined_parts(file) if self.seekable else [None]
-            self._open(part)
+            parts = joined_parts(file) if self.seekable else []
+            self._open(parts[0] if parts else None)
+            self._later_parts = parts[1:]
         except (av.FFmpegError, OSError) as error:
             if is_container:
                 raise TonegraphError(
@@ -160,12 +162,17 @@ class Decoder:
         self._stream = tracks[self.track - 1]
         # AVI stores no timestamps, and FFmpeg's guesses jump at each large packet.
         self._tick_s = 0.0 if self._kind == "avi" else float(self._stream.time_base or 0)
-        self._frames = self._decode()
+        packets = self._container.demux(self._stream)
+        head = list(islice(packets, 1))
+        self._frames = self._decode(chain(head, packets))
         if (first := next(self._frames, None)) is None:
             where = f"track {self.track} of the {self.tracks} in " if self.tracks > 1 else ""
             raise TonegraphError(f"no audio could be decoded from {where}{self.name}: it is empty or damaged")
         self._first = first
-        self._first_s = (first.pts or 0) * self._tick_s
+        self._first_s, packet_s = ((each.pts or 0) * self._tick_s for each in (first, head[0]))
+        # Any later, and the first packets did not decode. Those before zero only prime the codec.
+        if self._first_s > max(packet_s, 0) + _CODEC_DELAY_S:
+            self._first_s = max(packet_s, 0)
 
     def _read_format(self) -> None:
         self.sample_rate, self.channels = self._first.sample_rate, self._first.layout.nb_channels
@@ -177,11 +184,8 @@ class Decoder:
         duration = self._container.duration if self.seekable and not self._later_parts else None
         self.duration_s = duration / av.time_base if duration and duration > 0 else None
         self._origin_s = (self._container.start_time or 0) / av.time_base
-        late_s = (self._stream.start_time or 0) * self._tick_s - self._origin_s
+        late_s = self._first_s - self._origin_s
         self.begins_s = late_s if late_s > _CODEC_DELAY_S else 0.0
-        # A first frame that is later still follows packets that did not decode.
-        if self._first_s - self._origin_s - self.begins_s > _CODEC_DELAY_S:
-            self._first_s = self._origin_s + self.begins_s
 
     def _stated_end_s(self) -> float:
         """Where the sound ends, if the container records that rather than estimates it; otherwise 0."""
@@ -197,13 +201,13 @@ class Decoder:
         alone = self._kind == "matroska" and len(self._container.streams) == 1
         return self.duration_s - self._origin_s if alone else 0.0
 
-    def _decode(self) -> Iterator[av.AudioFrame]:
+    def _decode(self, packets: Iterator[Any]) -> Iterator[av.AudioFrame]:
         """Frames, passing over packets that do not decode: the timestamps then show what is missing."""
         if (codec := self._stream.codec_context) is None:
             return
         # A bare codec has nothing to be wrong but a last packet that is not whole.
         with suppress(av.FFmpegError if self._kind in CODECS else av.EOFError):
-            for packet in self._container.demux(self._stream):
+            for packet in packets:
                 try:
                     yield from codec.decode(packet)
                 except av.FFmpegError:
@@ -257,7 +261,7 @@ class Decoder:
             with suppress(av.FFmpegError, OverflowError):
                 ticks = (self._origin_s + start_s - _SEEK_LEAD_S) / self._tick_s
                 self._container.seek(int(ticks), stream=self._stream)
-                self._frames = self._decode()
+                self._frames = self._decode(self._container.demux(self._stream))
         yield from self._frames
 
 

@@ -34,12 +34,17 @@ class Found(NamedTuple):
     passed_over: dict[str, str]
 
 
-def find_inputs(paths: Sequence[str], raw: bool = False) -> Found:
-    """Files as they are named, and each folder's recordings, or else its logs; each of those once."""
+def find_inputs(paths: Sequence[str], raw: bool = False, results: Path | None = None) -> Found:
+    """Files as they are named, and each folder's recordings, or else its logs; each of those once.
+
+    Logs in a subfolder that is the run's `results` folder are not inputs.
+    """
     found = Found([], [], {})
     named = {path for path in paths if path == "-" or not os.path.isdir(path)}  # noqa: PTH112 ("" is no folder)
     listed = [
-        (path, file) for path in paths for file in ([path] if path in named else _search(path, raw, found))
+        (path, file)
+        for path in paths
+        for file in ([path] if path in named else _search(path, raw, results, found))
     ]
     places, taken = {place_of(file) for _, file in listed}, set(map(place_of, named))
     for path, file in listed:
@@ -82,11 +87,13 @@ def is_log_file(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def _search(folder: str, raw: bool, found: Found) -> list[str]:
+def _search(folder: str, raw: bool, results: Path | None, found: Found) -> list[str]:
     reasons = {file: _why_not_recording(file, raw) for file in _walk(folder, found)}
     wanted = [file for file, reason in reasons.items() if reason is None]
+    own = results.resolve() if results and Path(folder).resolve() in results.resolve().parents else None
     for extension in (".jsonl", ".json"):
-        wanted = wanted or [file for file in reasons if file.lower().endswith(extension)]
+        logs = (file for file in reasons if file.lower().endswith(extension))
+        wanted = wanted or [file for file in logs if own not in Path(place_of(file)).parents]
     if not wanted:
         found.problems.append(TonegraphError(f"{folder} holds no recordings or logs: check the folder"))
     found.passed_over.update((file, reason) for file, reason in reasons.items() if reason)

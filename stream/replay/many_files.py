@@ -90,7 +90,7 @@ def _push_limits(device: str) -> tuple[int, float]:
 def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool) -> "Monitor":
     try:
         monitor = model.load()
-        monitor.stream(**settings.keywords() | {"channel": None})
+        monitor.stream(**replace(settings, channel=None).keywords())
     except TonegraphError as error:
         raise SetupError(str(error)) from error
     if warm:

@@ -158,7 +158,7 @@ class ResultsFolder:
         # Most Windows and macOS disks ignore letter case.
         claims = Counter(name for path in paths.values() for name in {_key(path), _key(path.with_suffix(""))})
         taken = set(map(_key, self._stems.values()))
-        owners = defaultdict(set)
+        owners: defaultdict[str, set[str]] = defaultdict(set)
         for result, receipt in self._receipts.items():
             owners[_key(os.fsdecode(receipt.stem))] |= {
                 Path(os.fsdecode(receipt.input_place)).name,
@@ -166,10 +166,11 @@ class ResultsFolder:
             }
         for file, path in paths.items():
             bare = [path.with_suffix("")] if claims[_key(path.with_suffix(""))] == 1 else []
-            for stem in () if file in self._stems else chain(bare, [path], (f"{path}-{n}" for n in count(2))):
+            stems = chain(bare, [path], (Path(f"{path}-{number}") for number in count(2)))
+            for stem in () if file in self._stems else stems:
                 # A namesake from another folder is not hidden under a new name: `missing` reports it.
                 if _key(stem) not in taken and (not owners[_key(stem)] or path.name in owners[_key(stem)]):
-                    self._stems[file] = Path(stem).as_posix()
+                    self._stems[file] = stem.as_posix()
                     taken.add(_key(stem))
                     break
 

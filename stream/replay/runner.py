@@ -222,7 +222,8 @@ class Replay:
                 decode(track_with_speech(self._monitor(), decoder, decode, self._stop))
             )
         # Sound that begins after the picture is not lost sound.
-        stretch = max(settings.start_s, decoder.begins_s), settings.end_s
+        begins_s = decoder.begins_s if decoder.begins_s < (settings.end_s or math.inf) else 0.0
+        stretch = max(settings.start_s, begins_s), settings.end_s
 
         def again() -> Iterator[tuple["Array", int]]:
             return decoders.enter_context(decode(decoder.track)).blocks(_FAST_BLOCK_S, *stretch)
@@ -245,7 +246,7 @@ class Replay:
                 source=audio.name,
                 channels=first[0].shape[1],
                 duration_s=min(filter(None, (audio.duration_s, settings.end_s)), default=None),
-                **settings.keywords() | {"start_s": audio.start_s, "segments": self._segments(audio)},
+                **replace(settings, start_s=audio.start_s, segments=self._segments(audio)).keywords(),
             )
             stream = new_stream()
         introduction = stream.status()

@@ -161,6 +161,13 @@ def test_a_sound_track_keeps_the_time_of_its_picture(tmp_path, sweep, encode):
     assert len(frames) / rate == pytest.approx(3, abs=0.05)
 
 
+def test_sound_that_begins_later_than_ffmpeg_looks_ahead_is_not_lost(tmp_path, sweep, encode, remux):
+    sound = encode(tmp_path / "a", sweep(30, 8_000), 8_000, "wav", "pcm_s16le")
+    late = encode(tmp_path / "b", sweep(1, 8_000), 8_000, "matroska", "pcm_s16le", delay_s=25)
+    with remux(tmp_path / "both", sound, late).open("rb") as file, Decoder(file, "both", track=2) as decoder:
+        assert decoder.begins_s == pytest.approx(25)
+
+
 def test_eight_planar_channels(tmp_path, sweep, encode):
     frames = np.zeros((48_000, 8), np.float32)
     frames[:, 1] = sweep(1, 48_000)

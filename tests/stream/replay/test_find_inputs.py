@@ -35,6 +35,9 @@ def test_logs_count_only_where_there_is_no_audio(tmp_path):
     assert names(tmp_path) == (["a.json"], {})
     (tmp_path / "a.jsonl").touch()
     assert names(tmp_path) == (["a.jsonl"], {"a.json": "not audio"})
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "a.jsonl").touch()
+    assert names(tmp_path, results=tmp_path / "out")[0] == ["a.jsonl"]
 
 
 def test_a_file_that_two_paths_lead_to_is_found_once(tmp_path):
