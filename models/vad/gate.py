@@ -10,9 +10,9 @@ from ...core.conditioning import gate_spectra
 from ..backends.calls import Network, Steps, call
 from ..backends.devices import open_graph
 from ..backends.stacking import stacked
+from .shape import WIDTH
 
 WEIGHTS = Path(__file__).with_name("gate.onnx")
-WIDTH = 128
 
 
 class SpeechGate:

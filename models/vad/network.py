@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.conditioning import GATE_BINS, GATE_FRAMES
-from .gate import WIDTH
+from .shape import WIDTH
 
 
 class VoiceActivityNetwork(nn.Module):

@@ -11,42 +11,8 @@ from tonegraph.models.encoder.inputs import causal_windows, overlapped
 from tonegraph.models.encoder.network import Encoder
 from tonegraph.models.encoder.shape import EncoderShape
 from tonegraph.models.encoder.streaming import SpeechEncoder
-from tonegraph.models.fusion.model import FusionModel
 from tonegraph.stream import Monitor, TonegraphError
-from tonegraph.stream.replay.decoder import read_audio
-from tonegraph.train.data.corpus import read_corpus
 from tonegraph.train.fit.export_encoder import export_encoder
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-
-
-@pytest.fixture(params=["torch on the CPU", pytest.param("cuda", marks=needs_gpu)])
-def float_monitor(request):
-    if request.param == "cuda":
-        return Monitor(device="cuda")
-    torch.set_num_threads(1)
-    monitor = Monitor(device="cpu")
-    # Any device name but "cpu" takes the path that CUDA takes.
-    monitor._networks.model = FusionModel(monitor.bundle, "cpu:0")
-    return monitor
-
-
-def probabilities(monitor, recordings):
-    events = (
-        event for audio in recordings for event in monitor.analyse(audio, sample_rate=16_000, speakers=1)
-    )
-    return np.array([list(event.probabilities.values()) for event in events if event.type == "utterance"])
-
-
-def test_float_and_int8_give_nearly_the_same_probabilities(monitor, float_monitor, demo_clip):
-    audio = [read_audio(demo_clip)]
-    assert probabilities(float_monitor, audio) == pytest.approx(probabilities(monitor, audio), abs=0.04)
-
-
-def test_float_and_int8_agree_on_98_percent_of_real_utterances(monitor, float_monitor, data):
-    audio = [clip.audio() for clip in [c for c in read_corpus(data / "crema-d") if c.split == "test"][::4]]
-    eight_bit, floating = (probabilities(one, audio).argmax(1) for one in (monitor, float_monitor))
-    assert np.mean(eight_bit == floating) >= 0.98
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

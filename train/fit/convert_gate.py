@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...core.conditioning import GATE_BINS, GATE_FRAMES
-from ...models.vad.gate import WEIGHTS, WIDTH
+from ...models.vad.gate import WEIGHTS
 from ...models.vad.network import VoiceActivityNetwork
+from ...models.vad.shape import WIDTH
 from .export_graph import export_graph
 
 

@@ -1,0 +1,3 @@
+"""The gate's dimensions, which both back ends need and only one gets from torch."""
+
+WIDTH = 128
