@@ -1,6 +1,8 @@
 """Where a bundle's networks run: ONNX Runtime on the CPU, or torch on CUDA."""
 
-from collections.abc import Mapping, Sequence
+import importlib.util
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ...core.arrays import Array
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 DEVICES = ("auto", "cpu", "cuda")
+# A core's seconds in the encoder, for each second of audio and byte of weights; what a GPU costs a worker.
+_ENCODER_S = 1.7e-10
+_CUDA_START_S, _CUDA_BYTES = 8, 3 << 30
 
 
 class Graph(Protocol):
@@ -30,8 +35,7 @@ class Graph(Protocol):
 def resolve_device(device: str) -> str:
     """The device for the streaming networks.
 
-    `auto` is the CPU: they are too small to repay loading torch and CUDA, and the gate and graph kernels,
-    which take a third of the time, run on the CPU anyway.
+    `auto` is the CPU, which serves a few streams sooner than CUDA starts. But see `device_for_batch`.
     """
     if device not in DEVICES:
         raise TonegraphError(f"there is no device {device!r}: choose from {', '.join(DEVICES)}")
@@ -43,6 +47,26 @@ def resolve_device(device: str) -> str:
     if not torch.cuda.is_available():
         raise TonegraphError("torch finds no CUDA GPU: use --device cpu, or install a CUDA build of torch")
     return "cuda"
+
+
+def device_for_batch(bundle: Bundle, durations_s: Iterable[float], workers: int = 1) -> str:
+    """What `auto` means for recordings: "cuda" if it would save more than it takes to start, else itself."""
+    cost = _ENCODER_S * len(bundle.files.get("encoder.onnx", b"")) / workers
+    if not (cost and importlib.util.find_spec("torch") and importlib.util.find_spec("onnx")):
+        return "auto"
+    if not any(total * cost > _CUDA_START_S for total in accumulate(durations_s)):
+        return "auto"
+    import torch
+
+    try:
+        return (
+            "cuda"
+            if torch.cuda.is_available() and torch.cuda.mem_get_info()[0] > workers * _CUDA_BYTES
+            else "auto"
+        )
+    # A GPU that is too full even to ask.
+    except RuntimeError:
+        return "auto"
 
 
 def open_graph(

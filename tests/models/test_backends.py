@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tonegraph.models.backends.calls import run, together
-from tonegraph.models.backends.devices import open_graph
+from tonegraph.models.backends.devices import device_for_batch, open_graph
 from tonegraph.models.encoder.inputs import causal_windows, overlapped
 from tonegraph.models.encoder.network import Encoder
 from tonegraph.models.encoder.shape import EncoderShape
@@ -65,3 +65,15 @@ def test_a_cuda_error_is_reported_as_one(monitor, monkeypatch):
     monkeypatch.setattr("tonegraph.models.runtime.resolve_device", lambda device: "cpu:0")
     with pytest.raises(TonegraphError, match=r"^CUDA failed \(CUDA out of memory.\)"):
         Monitor(monitor.bundle, device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("hours", "workers", "free_gb", "expected"),
+    [(0.02, 1, 80, "auto"), (40, 1, 80, "cuda"), (40, 8, 80, "cuda"), (40, 8, 8, "auto"), (40, 1, 0, "auto")],
+)
+def test_auto_takes_the_gpu_for_a_batch_that_repays_it(
+    monitor, monkeypatch, hours, workers, free_gb, expected
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: free_gb > 0)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free_gb << 30, 80 << 30))
+    assert device_for_batch(monitor.bundle, [hours * 360] * 10, workers) == expected
