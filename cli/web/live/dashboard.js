@@ -19,8 +19,9 @@ const feed = new Feed();
 const timeline = new Timeline(byId("timeline"), { onChoose: () => redraw() });
 let shown = null, drawnRevision = null, microphone = null, uploads = Promise.resolve();
 
-// The one that the address names; else the one in view, until it has finished and a newer one runs.
+// None under "See all". Else the one that the address names; else the one in view, until it has finished and a newer one runs.
 function sessionToShow() {
+  if (location.hash === byId("wall").hash) return undefined;
   const sessions = [...feed.sessions.values()];
   const named = sessions.find((session) => linkTo(session.id) === location.hash);
   const current = feed.sessions.get(shown?.id);
@@ -35,9 +36,9 @@ function redraw() {
   document.body.dataset.connection = feed.state;
   refillIfChanged(byId("connection"), feed.state, () => [feed.state]);
   refillIfChanged(byId("connection-note"), feed.state, () => [CONNECTION_NOTES[feed.state]]);
-  byId("welcome").hidden = Boolean(session) || feed.state === "connecting";
-  byId("shown").hidden = !session;
-  byId("sessions").hidden = feed.sessions.size < 2;
+  byId("welcome").hidden = feed.sessions.size > 0 || feed.state === "connecting";
+  byId("shown").hidden = byId("wall").hidden = !session;
+  byId("sessions").hidden = feed.sessions.size < (session ? 2 : 1);
   const running = [...feed.sessions.values()].filter((each) => each.running).length;
   byId("session-count").textContent = `${running} live of ${feed.sessions.size}`;
   fillSessionList(byId("session-list"), feed.sessions, session);

@@ -9,21 +9,26 @@ import { Feed } from "./feed.js";
 const feed = new Feed({ session: pageOptions.get("session") });
 const wanted = pageOptions.get("speaker")?.trim().toLowerCase();
 
+// Of two who talk at once, the one who began keeps the badge, which would otherwise flicker.
+function currentTurn(session) {
+  return session.speakers
+    .filter(({ id, name }) => !wanted || [id, name].some((each) => each?.toLowerCase() === wanted))
+    .map((speaker) => session.latest(speaker))
+    .filter((turn) => session.freshness(turn) !== "gone")
+    .sort((a, b) => b.open - a.open || (a.open ? a.start - b.start : b.end - a.end))[0];
+}
+
 function redraw() {
-  const session = [...feed.sessions.values()].findLast((each) => each.running);
-  const speakers = session?.speakers.filter(({ id, name }) => !wanted || [id, name].some((each) => each?.toLowerCase() === wanted));
-  // Of two who talk at once, the one who began keeps the badge, which would otherwise flicker.
-  const [turn] = (speakers ?? []).map((speaker) => session.latest(speaker))
-    .sort((a, b) => b.open - a.open || (a.open ? a.start - b.start : b.end - a.end));
-  const freshness = turn && feed.state === "connected" ? session.freshness(turn) : "gone";
-  byId("badge").className = freshness;
-  if (freshness === "gone") return;
+  const session = feed.state === "connected" && [...feed.sessions.values()].findLast(currentTurn);
+  const turn = session && currentTurn(session);
+  byId("badge").className = turn ? session.freshness(turn) : "gone";
+  if (!turn) return;
   const alerted = session.raised.some((alert) => alert.speaker === turn.speaker);
   byId("badge").classList.toggle("alerted", alerted);
   byId("name").textContent = `${alerted ? "⚠ " : ""}${nameOf(turn.speaker)}`;
   byId("verdict").textContent = verdictOf(turn);
-  const arousal = freshness === "fading" ? -1 : turn.dimensions.arousal;
-  byId("meter").hidden = turn.dimensions.arousal === undefined;
+  const { arousal } = turn.dimensions;
+  byId("arousal").hidden = arousal === undefined;
   byId("meter").ariaValueNow = arousal;
   styled(byId("badge"), { "--verdict": emotionColour(labelOf(turn)), "--level": `${50 + 50 * arousal}%` });
 }

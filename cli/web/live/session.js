@@ -16,6 +16,7 @@ export class Session {
   revision = 0;
   #speakers = new Map();
   #open = new Map();
+  #baselineOff = false;
   #clippedAt = -Infinity;
   #heardAt = performance.now();
 
@@ -64,6 +65,7 @@ export class Session {
   #status(event) {
     this.status = event;
     this.labels = event.labels;
+    this.#baselineOff ||= event.settings?.baseline === "off";
     this.running = event.state !== "finished";
     if (event.clipping) this.#clippedAt = event.time;
   }
@@ -73,7 +75,7 @@ export class Session {
     if (!this.#speakers.has(id)) this.#speakers.set(id, { id, colour: speakerColour(this.#speakers.size) });
     const speaker = this.#speakers.get(id);
     speaker.name = name ?? speaker.name;
-    speaker.settled = event.baseline_settled ?? speaker.settled;
+    if (!this.#baselineOff) speaker.settled = event.baseline_settled ?? speaker.settled;
     return speaker;
   }
 

@@ -4,12 +4,13 @@ import { element, refillIfChanged } from "../shared/dom.js";
 import { clock, listed } from "../shared/format.js";
 import { describeAlert, emotionTag, labelOf, nameOf, verdictOf } from "../shared/verdicts.js";
 
-const BANNER_ALERTS = 3;
+const BANNER_ALERTS = 3, IDLE_AFTER_S = 20;
 
 export const linkTo = (id) => `#${encodeURIComponent(id)}`;
 
 export function stateOf(session) {
   if (!session.running) return "finished";
+  if (session.now - session.end > IDLE_AFTER_S) return "idle";
   return { no_signal: "no signal", device_lost: "microphone lost" }[session.status?.state] ?? "live";
 }
 
@@ -35,6 +36,7 @@ function fillRow(row, session, current) {
   });
   refillIfChanged(row, [session.source, facts, speakers, current], () => {
     row.classList.toggle("alerted", alerted);
+    row.classList.toggle("finished", !session.running);
     row.ariaCurrent = current;
     return [
       element("span.bar", element("b", session.source), element("small.muted", facts)),

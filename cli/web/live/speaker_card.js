@@ -18,7 +18,7 @@ export function fillSpeakerCard(card, session, speaker, chosen) {
   if (card.signature === signature) return;
   card.signature = signature;
   card.className = `card speaker-card ${state}${alerts.length ? " alerted" : ""}`;
-  styled(card, { "--verdict": state === "gone" ? "var(--line)" : emotionColour(labelOf(turn)) });
+  styled(card, { "--labels": session.labels.length, "--verdict": state === "gone" ? "var(--line)" : emotionColour(labelOf(turn)) });
   const [headline, detail, rows, dots] = state === "gone" ? summary(session, speaker) : estimate(turn);
   card.replaceChildren(
     element("div.bar", element("h3", speakerTag(speaker)), element("small.when.muted", when)),
