@@ -27,7 +27,6 @@ import zmq
 from reporting import header, row
 
 from tonegraph.stream import Monitor
-from tonegraph.stream.pipeline.intake import Intake
 from tonegraph.stream.replay.decoder import read_audio
 
 ROOT = Path(__file__).parents[1]
@@ -149,8 +148,8 @@ class Bench:
 
 def hop_readiness(arrivals):
     """A function from a hop's end to when the block arrived that lets the resampler complete it."""
-    intake = Intake(RATE, 1, "f32le", None, False)
-    resampled = np.cumsum([len(intake.convert(np.zeros((frames, 1), np.float32))) for frames, _ in arrivals])
+    resampler = soxr.ResampleStream(RATE, 16_000, 1)
+    resampled = np.cumsum([len(resampler.resample_chunk(np.zeros(n, np.float32))) for n, _ in arrivals])
     return lambda end_s: arrivals[np.searchsorted(resampled, round(end_s * 16_000))][1]
 
 

@@ -15,6 +15,9 @@ _REACH = 96
 class Upsampler:
     """soxr's own filter, applied sample by sample. It stands in for `soxr.ResampleStream`."""
 
+    # Input frames that it holds back.
+    DELAY = _REACH
+
     def __init__(self, channels: int) -> None:
         self._channels = channels
         self.clear()

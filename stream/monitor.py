@@ -21,6 +21,7 @@ from ..models.runtime import LoadedModel
 from .events import Event, ModelIdentity
 from .options import Baselines, StreamOptions  # noqa: F401
 from .pipeline.alerts import AlertWatcher
+from .pipeline.channels import Channels
 from .pipeline.event_builder import EventBuilder
 from .pipeline.hop_features import FeatureExtractor
 from .pipeline.intake import Intake, Samples
@@ -60,6 +61,7 @@ class Monitor:
         *,
         source: str = "stream",
         channels: int = 1,
+        channel_names: Sequence[str] = (),
         encoding: str = "s16le",
         duration_s: float | None = None,
         **keywords: Any,
@@ -98,7 +100,8 @@ class Monitor:
         builder = EventBuilder(networks, self.identity, session, str(source), options.start_s)
         introduction = {"version": _version(), "settings": settings}
         constants = {"device": self.device, "duration_s": None if duration_s is None else float(duration_s)}
-        return Stream(networks, intake, builder, make_tracker, alerts, introduction, constants)
+        pipelines = Channels(networks, make_tracker, intake, channel_names)
+        return Stream(networks, intake, builder, pipelines, alerts, introduction, constants)
 
     def push_many(
         self, streams: Sequence[Stream], blocks: Sequence[Samples | None]
@@ -123,7 +126,7 @@ class Monitor:
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not at the first speech."""
-        self.stream(channels=2).push(np.zeros((HOP, 2), np.float32))
+        self.stream(RATE // 2, channels=2).push(np.zeros((HOP, 2), np.float32))
         group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
         model, noise = self._networks.model, np.random.default_rng(0).standard_normal(2 * HOP, np.float32)
         features = run(FeatureExtractor(model.encoder, self._networks.speaker_model).push(cut_hops(noise)))

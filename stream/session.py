@@ -1,11 +1,9 @@
 """One recording or call on its way through the monitor."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
@@ -14,16 +12,12 @@ from ..models.backends.calls import Steps, run, together
 from ..models.runtime import LoadedModel
 from .events import Event, Status
 from .pipeline.alerts import AlertWatcher
-from .pipeline.channel_pipeline import ChannelPipeline
+from .pipeline.channels import Channels
 from .pipeline.event_builder import EventBuilder
 from .pipeline.input_level import InputLevel
 from .pipeline.intake import Intake, Samples
 from .pipeline.pending import PendingEstimate, PendingStatus
 from .speakers.enrolment import Calibration, SpeechTaker
-from .speakers.tracker import Tracker
-
-# A long block is taken in slices, so that working memory does not grow with it.
-_SLICE_S = 12
 
 
 class Stream:
@@ -34,33 +28,38 @@ class Stream:
         networks: LoadedModel,
         intake: Intake,
         builder: EventBuilder,
-        make_tracker: Callable[[], Tracker],
+        channels: Channels,
         alerts: AlertWatcher,
         introduction: dict[str, Any],
         constants: dict[str, Any],
     ) -> None:
         self._networks, self._intake, self._builder = networks, intake, builder
-        self._make_tracker, self._alerts = make_tracker, alerts
+        self._channels, self._alerts = channels, alerts
         self._introduction, self._constants = introduction, constants
-        self._channels: list[ChannelPipeline] = []
         self._level = InputLevel()
         self._state = "listening"
         self._message: str | None = None
-        # The session's clock: samples analysed or skipped, and input frames since it was last set.
-        self._position = self._format_start = self._frames = self._dropped = 0
-        self._add_channels()
+        # The session's clock in samples: those analysed or skipped, and where the intake's count began.
+        self._position = self._intake_start = self._dropped = 0
+        # The intake's count at which there may be events. Until then, a push only queues its samples.
+        self._due = 0
 
     @property
     def time(self) -> float:
         """Seconds into the recording, gaps included."""
         return self._builder.seconds(self._pushed)
 
+    @property
+    def frames_wanted(self) -> int:
+        """The fewest frames that could give events. Pushing fewer at a time gains nothing."""
+        return max(self._due - self._intake.frames, 1)
+
     def push(self, samples: Samples) -> list[Event]:
         """Take (frames,) or (frames, channels) floats in -1..1, int16 or int32; or encoded bytes.
 
         Raises TonegraphError for anything else, and after `flush`.
         """
-        return run(self._push(samples))
+        return run(self._advance()) if self._add(samples) else []
 
     def skip(self, seconds: float) -> list[Event]:
         """Account for lost audio: the open utterance ends, and times stay true."""
@@ -78,8 +77,12 @@ class Stream:
         return run(self._flush())
 
     def end_utterance(self) -> list[Event]:
-        """End the open utterance now, as when the device is lost."""
+        """End the open utterances now."""
         return run(self._interrupt(0))
+
+    def lose_device(self, message: str) -> list[Event]:
+        """End the open utterances and alerts now. The state is `device_lost` until `status` changes it."""
+        return run(self._end("device_lost", message))
 
     def set_format(self, sample_rate: float, channels: int = 1) -> list[Event]:
         """Continue in another format, as when a device is reopened."""
@@ -87,7 +90,6 @@ class Stream:
         intake = Intake(sample_rate, channels, old.encoding, old.channel, old.split)
         events = run(self._interrupt(0))
         self._intake = intake
-        self._add_channels()
         return events
 
     def status(self, state: str | None = None, message: str | None = None) -> Status:
@@ -107,70 +109,51 @@ class Stream:
 
         Until then, `on_progress` gets their speech so far after each utterance.
         """
-        calibration = Calibration(self._networks, name, on_done, on_progress)
-        for channel in self._channels:
-            channel.on_utterance = calibration
+        self._channels.on_utterance(Calibration(self._networks, name, on_done, on_progress))
 
     @property
     def _pushed(self) -> int:
-        return self._format_start + round(self._frames * RATE / self._intake.rate)
-
-    def _add_channels(self) -> None:
-        while len(self._channels) < self._intake.outputs:
-            number = len(self._channels) + 1 if self._intake.split else self._intake.channel
-            self._channels.append(
-                ChannelPipeline(self._networks, self._make_tracker(), number, self._position)
-            )
+        return self._intake_start + round(self._intake.frames * RATE / self._intake.rate)
 
     def _check_open(self) -> None:
         if self._state == "finished":
             raise TonegraphError("this stream was flushed: open another with Monitor.stream")
 
     def _introduce(self) -> list[Event]:
-        return [self.status()] if self._introduction else []
+        return [self._status(self._state, self._position, self._message)] if self._introduction else []
 
-    def _push(self, samples: Samples) -> Steps[list[Event]]:
+    def _add(self, samples: Samples) -> bool:
+        """Queue the samples, and say whether it is time to analyse."""
         self._check_open()
-        frames = self._intake.decode(samples)
-        events = self._introduce()
-        step = int(_SLICE_S * self._intake.rate)
-        for start in range(0, len(frames), step):
-            events += self._report(
-                (yield from self._analyse(self._intake.convert(frames[start : start + step])))
-            )
-        self._frames += len(frames)
+        self._intake.add(samples)
+        return self._intake.frames >= self._due
+
+    def _advance(self) -> Steps[list[Event]]:
+        events = self._introduce() + (yield from self._analyse(self._intake.take()))
+        self._due = self._intake.frames_for(self._channels.due - self._intake_start)
         return events
 
     def _flush(self) -> Steps[list[Event]]:
-        if self._state == "finished":
-            return []
-        events = yield from self._interrupt(0)
-        return events + self._alerts.push([self.status("finished")], self.time)
+        return [] if self._state == "finished" else (yield from self._end("finished", None))
 
-    def _analyse(self, frames: Array) -> Steps[list[PendingEstimate | PendingStatus]]:
-        if not len(frames):
-            return []
-        found: list[PendingEstimate | PendingStatus] = list(self._level.push(frames, self._position))
-        pushes = (
-            self._channels[index].push(np.ascontiguousarray(frames[:, index]))
-            for index in range(frames.shape[1])
-        )
-        for estimates in (yield from together(pushes)):
-            found += estimates
-        self._position += len(frames)
-        return found
+    def _end(self, state: str, message: str | None) -> Steps[list[Event]]:
+        events = yield from self._interrupt(0)
+        return events + self._alerts.push([self.status(state, message)], self.time)
+
+    def _analyse(self, slices: Iterable[Array]) -> Steps[list[Event]]:
+        events: list[Event] = []
+        for frames in filter(len, slices):
+            notices = self._level.push(frames, self._position)
+            self._position += len(frames)
+            events += self._report([*notices, *(yield from self._channels.push(frames))])
+        return events
 
     def _interrupt(self, lost: int) -> Steps[list[Event]]:
         self._check_open()
-        events = self._introduce()
-        found = yield from self._analyse(self._intake.drain())
-        self._position = self._format_start = self._position + lost
-        self._frames = 0
-        for estimates in (
-            yield from together(channel.interrupt(self._position) for channel in self._channels)
-        ):
-            found += estimates
-        return events + self._report(found)
+        events = self._introduce() + (yield from self._analyse(self._intake.drain()))
+        self._position = self._intake_start = self._position + lost
+        self._due = 0
+        return events + self._report((yield from self._channels.interrupt(self._position)))
 
     def _report(self, found: Sequence[PendingEstimate | PendingStatus]) -> list[Event]:
         events: list[Event] = []
@@ -195,6 +178,7 @@ class Stream:
             sample,
             level_db=self._level.level_db,
             clipping=self._level.clipping,
+            clipped_s=self._level.clipped_s,
             dropped_s=round(self._dropped / RATE, 4),
             message=message,
             **self._constants,
@@ -210,11 +194,21 @@ def push_many(
         raise TonegraphError(
             f"got {len(set(streams))} streams and {len(blocks)} blocks: give each stream once, with one block"
         )
-    return run(together(map(_events_or_error, streams, blocks)))
+    results: list[list[Event] | TonegraphError] = [[] for _ in streams]
+    due = {}
+    for index, (stream, block) in enumerate(zip(streams, blocks, strict=True)):
+        try:
+            if block is None or stream._add(block):
+                due[index] = _events_or_error(stream._flush() if block is None else stream._advance())
+        except TonegraphError as error:
+            results[index] = error
+    for index, result in zip(due, run(together(due.values())), strict=True):
+        results[index] = result
+    return results
 
 
-def _events_or_error(stream: Stream, block: Samples | None) -> Steps[list[Event] | TonegraphError]:
+def _events_or_error(steps: Steps[list[Event]]) -> Steps[list[Event] | TonegraphError]:
     try:
-        return (yield from stream._flush() if block is None else stream._push(block))
+        return (yield from steps)
     except TonegraphError as error:
         return error

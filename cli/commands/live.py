@@ -33,7 +33,7 @@ def live(
     format: options.Format = None,
     rows: options.Rows = options.RowsChoice.utterance,
     overwrite: options.Overwrite = False,
-    publish: options.Publish = "tcp://127.0.0.1:5556",
+    publish: options.Publish = "default",
     keys: options.Keys = None,
     osc: options.Osc = None,
     model: options.Model = None,

@@ -101,7 +101,7 @@ class LiveFeed:
         self._capture = None
         if self._resuming:
             return []
-        return [*self._stream.end_utterance(), self._stream.status("device_lost", _LOST)]
+        return self._stream.lose_device(_LOST)
 
     def _resume(self, capture: Capture, began: float) -> list[Event]:
         self._resuming = False

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from ...core.arrays import Array
 from ...core.segmenter import Piece
 from ...core.timing import HOP
-from ...models.backends.calls import Steps, together
+from ...models.backends.calls import Steps
 from ...models.interface import Prediction
 from ...models.runtime import LoadedModel
 from ..speakers.state import Speaker
 from ..speakers.tracker import Tracker
 from .hop_features import FeatureExtractor, HopFeatures
 from .pending import Ending, PendingEstimate
-from .segmentation import Speech, SpeechSegmenter
+from .segmentation import Speech
 from .utterance import OpenUtterance
 
 Estimates = list[PendingEstimate]
@@ -21,45 +21,35 @@ Estimates = list[PendingEstimate]
 class ChannelPipeline:
     """Hops are taken in batches as large as the input allows; no result depends on where a batch ends."""
 
-    def __init__(self, networks: LoadedModel, tracker: Tracker, number: int | None, position: int) -> None:
-        self._model, self._tracker, self._number = networks.model, tracker, number
+    def __init__(self, networks: LoadedModel, tracker: Tracker, index: int, name: str | None) -> None:
+        self._model, self._tracker, self._index, self._name = networks.model, tracker, index, name
         self._speaker_model = networks.speaker_model if tracker.needs_voices else None
-        self._segmenter = SpeechSegmenter(position)
         self._extractor: FeatureExtractor | None = None
         self._utterance: OpenUtterance | None = None
-        self._analysed_until = 0
+        self._number: int | None = None
         # Told each finished utterance's speaker and hops, while someone is calibrating.
         self.on_utterance: Callable[[Speaker, Array], None] | None = None
 
-    def push(self, samples: Array) -> Steps[Estimates]:
-        """Take 16 kHz samples."""
-        speech = yield from self._segmenter.push(samples)
-        return (yield from self._analyse(speech)) if speech else []
+    def extract(self, speech: Speech) -> Steps[HopFeatures] | None:
+        """The work on a piece that needs no speaker, and so may share network calls with later pieces'."""
+        piece, hops = speech
+        extractor = self._extractor or FeatureExtractor(self._model.encoder, self._speaker_model)
+        self._extractor = extractor if piece.end is None else None
+        return extractor.push(hops, piece.lead if self._model.levels_pre_roll else 0) if piece.hops else None
 
-    def interrupt(self, resume_at: int) -> Steps[Estimates]:
-        """End what is open. The next audio starts at sample `resume_at`, and is not joined to this."""
-        estimates = yield from self._analyse((yield from self._segmenter.flush()))
-        self._segmenter = SpeechSegmenter(resume_at, self._analysed_until)
-        return estimates
-
-    def _analyse(self, speech: list[Speech]) -> Steps[Estimates]:
-        # Runs share no state until their speaker is known, so their features share network calls.
-        extractions = []
-        for piece, hops in speech:
-            extractor = self._extractor or FeatureExtractor(self._model.encoder, self._speaker_model)
-            self._extractor = extractor if piece.end is None else None
-            if piece.hops:
-                extractions.append(extractor.push(hops, piece.lead if self._model.levels_pre_roll else 0))
-        features = iter((yield from together(extractions)))
+    def analyse(
+        self, piece: Piece, features: HopFeatures | None, reach: int, number: int | None
+    ) -> Steps[Estimates]:
+        """The rest. A run keeps its first piece's `reach`, and its `number` as the events' channel."""
         estimates: Estimates = []
-        for piece, _ in speech:
-            if piece.hops:
-                self._utterance = self._utterance or OpenUtterance(self._model, piece.start)
-                estimates += yield from self._track(next(features), piece)
-                self._analysed_until = (piece.hops[-1] + 1) * HOP
-            if piece.end is not None:
-                estimates.append((yield from self._conclude(piece.closed_at, piece.end)))
-                self._utterance = None
+        if features is not None:
+            if self._utterance is None:
+                self._utterance, self._number = OpenUtterance(self._model, piece.start), number
+                self._tracker.channels = reach
+            estimates += yield from self._track(features, piece)
+        if piece.end is not None:
+            estimates.append((yield from self._conclude(piece.closed_at, piece.end)))
+            self._utterance = None
         return estimates
 
     def _track(self, features: HopFeatures, piece: Piece) -> Steps[Estimates]:
@@ -125,5 +115,14 @@ class ChannelPipeline:
     ) -> PendingEstimate:
         baseline = speaker.adaptation.baseline
         return PendingEstimate(
-            at, start, end, self._number, speaker, speaker.name, baseline, prediction, label
+            at,
+            start,
+            end,
+            self._index,
+            self._number,
+            speaker,
+            speaker.name or self._name,
+            baseline,
+            prediction,
+            label,
         )

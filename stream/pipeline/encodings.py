@@ -27,7 +27,7 @@ def _alaw() -> Array:
 _TABLES = {"mulaw": _mulaw(), "alaw": _alaw()}
 
 
-def decode_bytes(data: bytes | bytearray, encoding: str) -> Array:
+def decode_bytes(data: memoryview, encoding: str) -> Array:
     """Whole samples, as float32 or as integers that fill their type."""
     if encoding == "s24le":
         words = np.zeros((len(data) // 3, 4), np.uint8)

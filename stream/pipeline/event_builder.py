@@ -21,7 +21,7 @@ class EventBuilder:
         self._labels, self._targets = networks.labels, networks.targets
         self._model, self._session, self._source, self._start_s = model, session, source, start_s
         self._counts: Counter[str] = Counter()
-        self._open_utterances: dict[int | None, int] = {}
+        self._open_utterances: dict[int, int] = {}
 
     def seconds(self, sample: int) -> float:
         """A sample count as time in the recording."""
@@ -38,8 +38,8 @@ class EventBuilder:
         """An update; or an utterance and its speaker's motif."""
         speaker, prediction = pending.speaker, pending.prediction
         speaker.id = speaker.id or f"S{self._next('speaker') + 1}"
-        if pending.channel not in self._open_utterances:
-            self._open_utterances[pending.channel] = self._next("utterance index")
+        if pending.channel_index not in self._open_utterances:
+            self._open_utterances[pending.channel_index] = self._next("utterance index")
         probabilities = _named(self._labels, prediction.probabilities)
         models = {}
         for name, values in prediction.by_model.items():
@@ -54,7 +54,7 @@ class EventBuilder:
         estimate: dict[str, Any] = who | {
             "start": self.seconds(pending.start),
             "end": self.seconds(pending.end),
-            "utterance": self._open_utterances[pending.channel],
+            "utterance": self._open_utterances[pending.channel_index],
             "emotion": emotion if probabilities else None,
             "confidence": probabilities.get(emotion, max(probabilities.values(), default=None)),
             "probabilities": probabilities,
@@ -64,7 +64,7 @@ class EventBuilder:
         }
         if pending.ending is None:
             return [Update(**self._header("update"), **estimate)]
-        del self._open_utterances[pending.channel]
+        del self._open_utterances[pending.channel_index]
         features = _named(MEASURES, pending.ending.measures)
         return [
             Utterance(**self._header("utterance"), **estimate, features=features),

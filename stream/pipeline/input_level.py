@@ -44,12 +44,12 @@ class InputLevel:
             self._clipped_hops += self.clipping
             if self.level_db > SILENCE_DB:
                 if self._silent_hops >= _NO_SIGNAL_HOPS:
-                    notices.append(PendingStatus(at, "listening", self.level_db))
+                    notices.append(PendingStatus(at, "listening", self.level_db, None, self.clipped_s))
                 self._silent_hops = 0
             else:
                 self._silent_hops += 1
                 if self._silent_hops == _NO_SIGNAL_HOPS:
-                    notices.append(PendingStatus(at, "no_signal", self.level_db, _SILENT))
+                    notices.append(PendingStatus(at, "no_signal", self.level_db, _SILENT, self.clipped_s))
         return notices
 
     def restart(self) -> None:

@@ -22,6 +22,8 @@ class PendingEstimate:
     at: int
     start: int
     end: int
+    # The index of the channel that was analysed, and the number that events show.
+    channel_index: int
     channel: int | None
     speaker: Speaker
     name: str | None

@@ -1,16 +1,19 @@
-"""One channel at 16 kHz in, the hops of its runs of speech out."""
+"""Audio at 16 kHz in, the hops of each channel's runs of speech out."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 
 from ...core.arrays import Array
 from ...core.conditioning import CHUNK, CHUNK_CONTEXT, remove_dc
 from ...core.mel import CONTEXT
 from ...core.segmenter import MAX_LEAD, Piece, Segmenter
-from ...core.timing import HOP
+from ...core.timing import HOP, RATE
 from ...models.backends.calls import Steps, run
-from ...models.vad.gate import SpeechGate
+from .channel_gates import JointGates, SeparateGates
+from .intake import SLICE_S
 
 _HISTORY = CONTEXT + MAX_LEAD + 2 * HOP
 
@@ -22,67 +25,117 @@ class Speech(NamedTuple):
     hops: Array
 
 
+class ChannelSpeech(NamedTuple):
+    """`reach` is a bit mask of the channels on which the voice was at its loudest as the run began."""
+
+    channel: int
+    reach: int
+    speech: Speech
+
+
 class SpeechSegmenter:
-    """Gates and segments unbroken audio that begins at sample `position` of its session."""
+    """Gates and segments unbroken audio that begins at sample `position` of its session.
 
-    def __init__(self, position: int = 0, floor: int = 0) -> None:
-        self.position = position
-        self._gate = SpeechGate()
-        self._segmenter = Segmenter(position - position % HOP, max(position, floor))
-        self._dc = np.zeros(3)
-        self._recent = np.zeros(_HISTORY, np.float32)
+    Unless `separate`, a voice that reaches several channels is found on one. No run starts before `floor`.
+    """
+
+    def __init__(self, channels: int = 1, separate: bool = False, position: int = 0, floor: int = 0) -> None:
+        self.channels, self.position = channels, position
+        self._gates = (SeparateGates if separate or channels == 1 else JointGates)(channels)
+        self._segmenters = [
+            Segmenter(position - position % HOP, max(position, floor)) for _ in range(channels)
+        ]
+        self._dc = np.zeros((channels, 3))
+        self._recent = np.zeros((channels, _HISTORY), np.float32)
+        self._reach = np.uint64(1) << np.arange(channels, dtype=np.uint64)[None]
         self._waiting: list[Array] = []
+        # No speech can be found before this sample.
+        self.due = self._segmenters[0].due
 
-    def push(self, samples: Array) -> Steps[list[Speech]]:
-        """Take finite float32 samples, which the caller must not reuse."""
-        self._waiting.append(samples)
-        self.position += len(samples)
-        return (yield from self._analyse(0)) if self.position >= self._segmenter.due else []
+    def push(self, frames: Array) -> Steps[list[ChannelSpeech]]:
+        """Take finite float32 (frames, channels), which the caller must not reuse."""
+        self._waiting.append(frames)
+        self.position += len(frames)
+        return (yield from self._analyse(0)) if self.position >= self.due else []
 
-    def flush(self) -> Steps[list[Speech]]:
-        """Complete the last hop with silence and end the open run. The segmenter is then spent."""
+    def flush(self) -> Steps[list[ChannelSpeech]]:
+        """Complete the last hop with silence and end the open runs. The segmenter is then spent."""
         real_end = self.position
         found = yield from self._analyse(-real_end % HOP)
-        for piece in self._segmenter.flush():
-            if found and found[-1].piece.end is None:
-                found[-1].piece.end, found[-1].piece.closed_at = piece.end, piece.closed_at
-            else:
-                found.append(Speech(piece, np.zeros((0, CONTEXT + HOP), np.float32)))
-        for piece, _ in found:
+        last = {channel: speech.piece for channel, _, speech in found}
+        for channel, segmenter in enumerate(self._segmenters):
+            for piece in segmenter.flush():
+                if channel in last and last[channel].end is None:
+                    last[channel].end, last[channel].closed_at = piece.end, piece.closed_at
+                else:
+                    nothing = np.zeros((0, CONTEXT + HOP), np.float32)
+                    found.append(ChannelSpeech(channel, 0, Speech(piece, nothing)))
+        for _, _, (piece, _) in found:
             piece.end = min(piece.end or real_end, real_end)
         return found
 
-    def _analyse(self, padding: int) -> Steps[list[Speech]]:
-        fresh = remove_dc(np.concatenate(self._waiting or [self._recent[:0]]), self._dc)
-        self._waiting = []
-        self.position += padding
-        samples = np.concatenate((self._recent, fresh, np.zeros(padding, np.float32)))
-        self._recent = samples[-_HISTORY:].copy()
-        first = self.position - len(samples)
-        ungated = samples[self._segmenter.position - first - CHUNK_CONTEXT :]
-        probabilities = []
-        if len(ungated) >= CHUNK_CONTEXT + CHUNK:
-            probabilities = (yield from self._gate.push(ungated)).tolist()
+    def _analyse(self, padding: int) -> Steps[list[ChannelSpeech]]:
+        samples = self._take_waiting(padding)
+        first, gated = self.position - samples.shape[1], self._segmenters[0].position
+        end = self.position - (self.position - gated) % CHUNK
+        probabilities, reach = [np.zeros(0)] * self.channels, self._reach
+        if end > gated:
+            probabilities, masks = yield from self._gates.push(
+                samples[:, gated - first - CHUNK_CONTEXT : end - first]
+            )
+            if masks is not None:
+                reach, self._reach = np.concatenate((reach, masks)), masks[-1:]
         found = []
-        for piece in self._segmenter.push(probabilities, self.position):
-            hops = np.empty((len(piece.hops), CONTEXT + HOP), np.float32)
-            for row, hop in enumerate(piece.hops):
-                hops[row] = samples[hop * HOP - first - CONTEXT : (hop + 1) * HOP - first]
-            found.append(Speech(piece, hops))
+        for channel, segmenter in enumerate(self._segmenters):
+            for piece in segmenter.push(probabilities[channel].tolist(), self.position):
+                hops = np.empty((len(piece.hops), CONTEXT + HOP), np.float32)
+                for row, hop in enumerate(piece.hops):
+                    hops[row] = samples[channel, hop * HOP - first - CONTEXT : (hop + 1) * HOP - first]
+                chunks = ((piece.hops[piece.lead] + 1) * HOP - gated) // CHUNK if piece.hops else 0
+                mask = int(reach[min(chunks, len(reach) - 1), channel])
+                found.append(ChannelSpeech(channel, mask, Speech(piece, hops)))
+        self.due = min([segmenter.due for segmenter in self._segmenters])
         return found
+
+    def _take_waiting(self, padding: int) -> Array:
+        """(channels, samples): the history, what has come since, and `padding` zeros."""
+        samples = np.zeros((self.channels, _HISTORY + sum(map(len, self._waiting)) + padding), np.float32)
+        samples[:, :_HISTORY] = self._recent
+        if self._waiting:
+            for channel, fresh in enumerate(np.ascontiguousarray(np.concatenate(self._waiting).T)):
+                samples[channel, _HISTORY : _HISTORY + len(fresh)] = remove_dc(fresh, self._dc[channel])
+        self._waiting, self._recent = [], samples[:, -_HISTORY:].copy()
+        self.position += padding
+        return samples
 
 
 def find_speech(samples: Array) -> list[Speech]:
     """The whole runs of a 16 kHz recording, as a stream would find them."""
-    segmenter = SpeechSegmenter()
     runs: list[Speech] = []
-    for piece, hops in run(segmenter.push(np.asarray(samples, np.float32))) + run(segmenter.flush()):
+    for _, _, (piece, hops) in _segment(np.asarray(samples, np.float32)[:, None]):
         if runs and runs[-1].piece.end is None:
             head, earlier = runs.pop()
             piece = Piece(head.start, head.hops + piece.hops, head.lead, piece.end)
             hops = np.concatenate((earlier, hops))
         runs.append(Speech(piece, hops))
     return runs
+
+
+def speech_channel(frames: Array, rate: float) -> Array:
+    """Of finite (frames, channels), the one with the most speech, as a stream finds it; else the loudest."""
+    if (frames == frames[:, :1]).all():
+        return np.ascontiguousarray(frames[:, 0])
+    hops = np.zeros(frames.shape[1])
+    for channel, _, speech in _segment(soxr.resample(frames.astype(np.float32, copy=False), rate, RATE)):
+        hops[channel] += len(speech.hops)
+    return np.ascontiguousarray(frames[:, (hops if hops.any() else frames.std(0)).argmax()])
+
+
+def _segment(frames: Array) -> Iterator[ChannelSpeech]:
+    segmenter = SpeechSegmenter(frames.shape[1])
+    for start in range(0, len(frames), SLICE_S * RATE):
+        yield from run(segmenter.push(frames[start : start + SLICE_S * RATE]))
+    yield from run(segmenter.flush())
 
 
 def cut_hops(samples: Array) -> Array:

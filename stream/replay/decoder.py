@@ -314,19 +314,21 @@ def read_audio(
 ) -> Array:
     """A whole recording, or a stretch of it, as finite mono float32 at `rate`. Lost audio is left out.
 
-    `channel`, counted from 1, picks one of several.
+    `channel`, counted from 1, picks one of several; the default is the one with the most speech.
     """
-    from ...core.channels import ChannelMixer
-
-    mixer = ChannelMixer()
     with open_local(path) as file, Decoder(file, os.fspath(path)) as decoder:
         if channel and 1 < decoder.channels < channel:
             raise TonegraphError(f"{path} has no channel {channel}: it has {decoder.channels}")
         picked = slice(channel - 1, channel) if channel and decoder.channels > 1 else slice(None)
-        resampler = soxr.ResampleStream(decoder.sample_rate, rate, 1)
+        width = len(range(decoder.channels)[picked])
+        resampler = soxr.ResampleStream(decoder.sample_rate, rate, width)
         parts = []
         for frames, _ in decoder.blocks(10.0, start_s or 0.0, end_s):
-            mono = mixer.push(np.nan_to_num(frames[:, picked], copy=False, posinf=0.0, neginf=0.0))
-            parts.append(mono if decoder.sample_rate == rate else resampler.resample_chunk(mono))
-        parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    return np.concatenate(parts)
+            finite = np.nan_to_num(frames[:, picked], posinf=0.0, neginf=0.0)
+            parts.append(finite if decoder.sample_rate == rate else resampler.resample_chunk(finite))
+        parts.append(resampler.resample_chunk(np.zeros((0, width), np.float32), last=True))
+    if width == 1:
+        return np.concatenate(parts).ravel()
+    from ..pipeline.segmentation import speech_channel
+
+    return speech_channel(np.concatenate(parts), rate)

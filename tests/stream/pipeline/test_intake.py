@@ -20,7 +20,9 @@ NOISE = np.random.default_rng(0).uniform(-1, 1, (1_000, 2)).astype(np.float32)
 
 
 def through(intake, *blocks):
-    return np.concatenate([*(intake.convert(intake.decode(block)) for block in blocks), intake.drain()])
+    for block in blocks:
+        intake.add(block)
+    return np.concatenate(list(intake.drain()))
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
