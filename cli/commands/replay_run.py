@@ -88,12 +88,12 @@ class ReplayRun:
             model = self.model if all(map(is_log_file, files)) else self.model.pinned()
             stack.enter_context(locked(folder))
             stack.enter_context(finish_on_signal(self._stop.set))
-            results = ResultsFolder(folder, paths, files, formats, rows)
+            results = ResultsFolder(
+                folder, paths, files, formats, rows, model.device if model.hash else "auto"
+            )
             missing, shared = (
                 {},
-                _digest(
-                    model.hash and [model.hash, model.device == "cuda", version("tonegraph"), self.settings]
-                ),
+                _digest(model.hash and [model.hash, version("tonegraph"), self.settings]),
             )
             for task in takewhile(lambda _: not self._stop.is_set(), tasks):
                 fingerprint = _digest([shared, self.settings.start_s, self.settings.end_s, task.segments])

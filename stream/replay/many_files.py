@@ -5,7 +5,7 @@ import os
 import threading
 import zlib
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -16,6 +16,7 @@ import msgspec
 from ...core.errors import DeviceError, TonegraphError
 from ..events import Event
 from ..segments.segment import Segment
+from .byte_source import open_local
 from .find_inputs import file_kind, is_log_file
 from .model_choice import ModelChoice
 from .playback import Playback
@@ -30,6 +31,7 @@ _CPU_PUSH, _GPU_PUSH = (8, 20.0), (64, 640.0)
 # A worker's share comes in several groups, so that all finish together. A GPU gains more from large groups.
 _GROUPS_A_WORKER = 4
 _USUAL_CLUSTER = 16
+_TOO_FEW_BYTES_FOR_GPU = 1 << 20
 
 # A file's compressed batches, and the error that ended them.
 _Packed = tuple[list[bytes], str | None]
@@ -64,16 +66,31 @@ def replay_each(
 ) -> Generator[Iterator[list[Event]], None, None]:
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
     has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
+    only_logs = all(is_log_file(task.path) for task in tasks)
+    if model.device == "auto" and not (only_logs or has_pipe or playback or scheduler):
+        model = _on_faster_device(model, tasks, settings, min(len(tasks), jobs or os.cpu_count() or 1))
     if tasks and not has_pipe and (scheduler is not None or (jobs != 1 and len(tasks) > 1)):
         yield from _on_workers(tasks, model.pinned(), settings, jobs, scheduler, stop)
-        return
+    else:
+        together = len(tasks) > 1 and not (has_pipe or playback or only_logs)
+        yield from _here(tasks, model, settings, playback, stop, together)
+
+
+def _here(
+    tasks: Sequence[Task],
+    model: ModelChoice,
+    settings: ReplaySettings,
+    playback: Playback | None,
+    stop: threading.Event,
+    together: bool,
+) -> Iterator[Iterator[list[Event]]]:
     monitor = cache(partial(_ready, model, settings, warm=playback is not None))
     replays = (
         Replay(monitor, replace(settings, segments=segments), playback, stop).steps(path, name, session)
         for path, name, session, segments in tasks
         if not stop.is_set()
     )
-    if has_pipe or playback or len(tasks) == 1 or all(is_log_file(task.path) for task in tasks):
+    if not together:
         yield from map(run_alone, replays)
         return
     with closing(side_by_side(replays, monitor, *_push_limits(monitor().device))) as files:
@@ -81,6 +98,28 @@ def replay_each(
             yield batches
             if stop.is_set():
                 return
+
+
+def _on_faster_device(
+    model: ModelChoice, tasks: Sequence[Task], settings: ReplaySettings, workers: int
+) -> ModelChoice:
+    paths = [Path(task.path) for task in tasks if file_kind(task.path)]
+    if sum(path.stat().st_size for path in paths) < _TOO_FEW_BYTES_FOR_GPU:
+        return model
+    from ...models.backends.devices import device_for_batch
+    from ...models.bundle.format import Bundle
+    from .decoder import Decoder
+
+    def durations_s() -> Iterator[float]:
+        for path in paths:
+            with (
+                suppress(TonegraphError),
+                open_local(path) as file,
+                Decoder(file, path.name, settings.raw) as d,
+            ):
+                yield max(0.0, min(d.duration_s or 0.0, settings.end_s or math.inf) - settings.start_s)
+
+    return replace(model, device=device_for_batch(Bundle.load(model.folder), durations_s(), workers))
 
 
 def _push_limits(device: str) -> tuple[int, float]:
@@ -124,7 +163,8 @@ def _on_workers(
 
 def _replay_group(model: ModelChoice, settings: ReplaySettings, tasks: Sequence[Task]) -> list[_Packed]:
     """Runs on a worker."""
-    return list(map(_packed, replay_each(tasks, model, settings, stop=threading.Event())))
+    together = not all(is_log_file(task.path) for task in tasks)
+    return list(map(_packed, _here(tasks, model, settings, None, threading.Event(), together)))
 
 
 def _packed(batches: Iterator[list[Event]]) -> _Packed:

@@ -24,6 +24,7 @@ class Receipt(msgspec.Struct):
     sha256: str
     # A digest of the model and the settings.
     made_with: str
+    device: str | None
     input_place: bytes
     input_size: int
     input_stamp: str

@@ -12,7 +12,7 @@ import filelock
 
 from ...core.errors import TonegraphError
 from ...models.atomic_write import replacing
-from ..events import Event
+from ..events import Event, Status
 from ..formats.writer import EXTENSIONS, TABLES, Writer, check_not_input, new_formatter, writing
 from .receipts import VERSION, Input, Receipt, file_digest, read_receipts, write_receipt
 
@@ -44,13 +44,20 @@ def locked(folder: Path) -> Iterator[None]:
 class ResultsFolder:
     """The results of `files`, which were found under the paths in `roots`, in a folder that is `locked`.
 
-    A recording keeps the name that its results first got, whatever is later replayed with it.
+    A recording keeps the name that its results first got, whatever is later replayed with it. Results
+    from another `device` are not finished, unless it is "auto".
     """
 
     def __init__(
-        self, folder: Path, roots: Sequence[str], files: Sequence[str], formats: Sequence[str], rows: str
+        self,
+        folder: Path,
+        roots: Sequence[str],
+        files: Sequence[str],
+        formats: Sequence[str],
+        rows: str,
+        device: str = "auto",
     ) -> None:
-        self._folder, self._formats, self._rows = folder, formats, rows
+        self._folder, self._formats, self._rows, self._device = folder, formats, rows, device
         self._inputs: dict[str, Input] = {}
         for file in files:
             with suppress(OSError, ValueError):
@@ -108,21 +115,23 @@ class ResultsFolder:
                     stack.enter_context(Writer(draft, new_formatter(format, self._rows), overwrite=False))
                     for format, draft in drafts.items()
                 ]
+                device = None
                 for events in batches:
+                    device = device or next((e.device for e in events if isinstance(e, Status)), None)
                     for writer in writers:
                         writer.write(events)
             # Receipts first: alone one is harmless, while a result without one blocks a rerun.
             with writing(self.result(file, formats[0])):
                 for format, draft in drafts.items():
-                    self._write_receipt(file, format, file_digest(draft))
+                    self._write_receipt(file, format, file_digest(draft), device)
                 results.close()
 
     def _made_with(self, file: str, format: str) -> str:
         return f"{self._fingerprints[file]} {self._rows if format in TABLES else ''}"
 
-    def _write_receipt(self, file: str, format: str, sha256: str) -> None:
+    def _write_receipt(self, file: str, format: str, sha256: str, device: str | None) -> None:
         source, stem = self._inputs[file], os.fsencode(self._stems[file])
-        result = stem, EXTENSIONS[format], sha256, self._made_with(file, format)
+        result = stem, EXTENSIONS[format], sha256, self._made_with(file, format), device
         receipt = Receipt(VERSION, *result, source.place, source.size, source.stamp, source.sha256)
         write_receipt(self._folder / RECEIPTS, receipt)
 
@@ -131,10 +140,12 @@ class ResultsFolder:
         receipt = self._receipts.get(result)
         if receipt is None or receipt.made_with != self._made_with(file, format):
             return False
+        if self._device not in ("auto", receipt.device):
+            return False
         with suppress(OSError):
             if source.made(receipt) and receipt.sha256 == file_digest(result):
                 if (receipt.input_place, receipt.input_stamp) != (source.place, source.stamp):
-                    self._write_receipt(file, format, receipt.sha256)
+                    self._write_receipt(file, format, receipt.sha256, receipt.device)
                 return True
         return False
 

@@ -202,6 +202,11 @@ def test_the_track_with_speech_is_found_and_named(tonegraph, encode, remux, call
     assert "no track 3: it has 2" in tonegraph("replay", "a.mkv", "--track", 3).refusal
 
 
+def test_clipping_is_mentioned(tonegraph, short_speech):
+    soundfile.write("a.wav", np.clip(30 * short_speech[: 3 * RATE], -1, 1), RATE)
+    assert "clipping in" in tonegraph("replay", "a.wav").err
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_name_that_is_not_text(tonegraph, call):
     name = os.fsdecode(b"caf\xe9.wav")

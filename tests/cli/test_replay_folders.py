@@ -90,7 +90,7 @@ def test_another_model_is_not_taken_for_the_same(tonegraph, monitor, call, tmp_p
     dataclasses.replace(monitor.bundle, manifest=manifest).save(tmp_path / "other")
     command = ["replay", call, "--output-dir", "out", "--end", 1]
     assert tonegraph(*command).status == 0
-    assert "1 skipped" in tonegraph(*command, "--model", "default").err
+    assert "1 skipped" in tonegraph(*command, "--model", "default", "--device", "cpu").err
     assert "another input, model or settings" in tonegraph(*command, "--model", "other").err
 
 

@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 from tonegraph.core.errors import DeviceError, TonegraphError
+from tonegraph.models.backends import devices
 from tonegraph.stream import Monitor
 from tonegraph.stream.replay import many_files, side_by_side
 from tonegraph.stream.replay.many_files import Task, replay_each
@@ -67,6 +68,20 @@ def test_a_failing_gpu_is_not_blamed_on_a_file(call, monkeypatch):
     monkeypatch.setattr(Monitor, "push_many", fail)
     with pytest.raises(DeviceError):
         many_files._replay_group(ModelChoice(), ReplaySettings(), [Task(str(call), "a")] * 2)
+
+
+def test_auto_weighs_the_audio_that_will_be_analysed(call, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(many_files, "_TOO_FEW_BYTES_FOR_GPU", 0)
+    monkeypatch.setattr(
+        devices, "device_for_batch", lambda _, seconds, workers: asked.extend(seconds) or "cuda"
+    )
+    monkeypatch.setattr(many_files, "_here", lambda _, model, *rest: [model.device])
+    tasks = [Task(str(path), "") for path in (call, tmp_path / "gone.wav", __file__, call)]
+    assert list(replay_each(tasks, ModelChoice(), ReplaySettings(start_s=4), stop=threading.Event())) == [
+        "cuda"
+    ]
+    assert asked == [6, 6]
 
 
 def test_events_that_wait_their_turn_do_not_fill_memory(events):

@@ -7,14 +7,14 @@ from tonegraph.core.errors import TonegraphError
 from tonegraph.stream.replay.results_folder import ResultsFolder
 
 
-def results(tmp_path, names, formats=("jsonl", "csv"), rows="utterance", roots=("in",)):
+def results(tmp_path, names, formats=("jsonl", "csv"), rows="utterance", roots=("in",), device="auto"):
     files = [tmp_path / "in" / name for name in names]
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not file.exists():
             file.write_text(f"audio of {file.relative_to(tmp_path)}")
     files, roots = [str(file) for file in files], [str(tmp_path / root) for root in roots]
-    return ResultsFolder(tmp_path / "out", roots, files, formats, rows), files
+    return ResultsFolder(tmp_path / "out", roots, files, formats, rows, device), files
 
 
 def store(folder, files, events):
@@ -49,10 +49,10 @@ def test_only_what_is_missing_is_made_again(tmp_path, events):
     assert folder.missing(file, "a", overwrite=True) == ["csv", "rttm"]
 
 
-@pytest.mark.parametrize("change", ["settings", "rows", "input", "edited", "receipts"])
+@pytest.mark.parametrize("change", ["settings", "rows", "device", "input", "edited", "receipts"])
 def test_a_result_that_differs_is_neither_trusted_nor_replaced(tmp_path, events, change):
     store(*results(tmp_path, ["a.wav"], formats=["csv"]), events)
-    options = {"rows": "update"} if change == "rows" else {}
+    options = {"rows": {"rows": "update"}, "device": {"device": "cuda"}}.get(change, {})
     fingerprint = "b" if change == "settings" else "a"
     if change == "input":
         before = (tmp_path / "in" / "a.wav").stat()
