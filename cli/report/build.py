@@ -139,7 +139,13 @@ class ReportRun:
             return finder.attach(session, path, alone)
         from .utterance_graphs import add_graphs
 
-        add_graphs(session, path, verify=False)
+        try:
+            add_graphs(session, path, verify=False)
+        except TonegraphError:
+            # Damage that the analysis met, and named, must not cost the part before it.
+            if not self._errors:
+                raise
+            return None
         return path
 
     def _embed(self, sessions: Sequence[Session], recordings: Sequence[Path | None]) -> dict[int, bytes]:

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -14,9 +15,11 @@ from ...core.correlation import correlation_graph
 from ...core.edges import StructuralStream
 from ...core.errors import TonegraphError
 from ...core.graph_stream import MEMORY_HOPS, SEGMENT_OVERLAP, SEGMENTS, STRIDE
+from ...core.mel import CONTEXT
 from ...core.timing import HOP, HOP_S, RATE
 from ...core.visibility import visibility_graph
 from ...stream.pipeline.intake import Intake
+from ...stream.pipeline.segmentation import cut_hops
 from ...stream.replay.byte_source import open_local
 from ...stream.replay.decoder import Decoder
 from .sessions import PackedGraphs, Session, Turn
@@ -27,6 +30,7 @@ _MAX_OVERLAPPING = 256
 _SETTLING_S = 0.1
 # How far the drawn graphs' degrees may be from the logged ones, in the median. A lossy copy stays within it.
 _MAX_MISMATCH = 0.12
+_EXACT = 0.005
 # Containers disagree about a recording's length by a frame or two.
 _SLACK_S = 0.5
 
@@ -38,7 +42,11 @@ def add_graphs(session: Session, audio: Path, verify: bool) -> None:
     with open_local(audio) as file, Decoder(file, str(audio), track=session.track) as decoder:
         if max((turn.channel or 1 for turn in turns), default=1) > decoder.channels:
             raise TonegraphError(f"{wrong}: it has fewer channels")
-        graphs = {index: _graphs_of(hops) for index, hops in _hops_of(decoder, turns, session.grid_s)}
+        spans = [_whole_hops(turn, session.grid_s) for turn in turns]
+        graphs = {
+            index: _closest_graphs(turns[index], frames, decoder.sample_rate, spans[index])
+            for index, frames in _cut(decoder, [(max(start - _SETTLING_S, 0), end) for start, end in spans])
+        }
         is_short = len(graphs) < len(turns) or (decoder.duration_s or math.inf) < session.end - _SLACK_S
     if verify and is_short:
         raise TonegraphError(f"{wrong}: it is shorter")
@@ -48,20 +56,29 @@ def add_graphs(session: Session, audio: Path, verify: bool) -> None:
         turns[index].graphs = packed
 
 
-def _hops_of(decoder: Decoder, turns: Sequence[Turn], grid_s: float) -> Iterator[tuple[int, Array]]:
-    """Each turn's index and the hops that the monitor measured, in one pass over the file."""
-    spans = [_whole_hops(turn, grid_s) for turn in turns]
-    for index, frames in _cut(decoder, [(max(start - _SETTLING_S, 0), end) for start, end in spans]):
-        turn, (start, end) = turns[index], spans[index]
-        intake = Intake(decoder.sample_rate, decoder.channels, "f32le", turn.channel, False)
-        samples = remove_dc(np.concatenate((intake.convert(frames), intake.drain()))[:, 0], np.zeros(3))
-        samples = samples[round(min(start, _SETTLING_S) * RATE) :][: round((end - start) * RATE)]
-        hops = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP)
-        # The monitor passes over a hop that lies wholly in a short pause.
-        updated = {math.floor((point[0] - start) / HOP_S) for point in turn.trace} or {0}
-        first, last = min(updated), max(updated)
-        if len(hops):
-            yield index, hops[[n for n in range(len(hops)) if n in updated or not first < n < last]]
+def _closest_graphs(turn: Turn, frames: Array, rate: int, span: tuple[float, float]) -> PackedGraphs:
+    """A turn without a channel was heard on one of them, or on their mix: its measures tell which."""
+    channels = [frames[:, turn.channel - 1]] if turn.channel else [*frames.T, frames.mean(1)]
+    tried = []
+    for samples in channels[: 1 if frames.shape[1] == 1 else None]:
+        tried.append(_graphs_of(_hops_of(turn, samples, rate, span)))
+        if _mismatch(turn, tried[-1]) < _EXACT:
+            break
+    return min(tried, key=partial(_mismatch, turn))
+
+
+def _hops_of(turn: Turn, samples: Array, rate: int, span: tuple[float, float]) -> Array:
+    """The hops that the monitor measured, from samples that begin `_SETTLING_S` before the span."""
+    start, end = span
+    intake = Intake(rate, 1, "f32le", None, False)
+    intake.add(samples)
+    samples = remove_dc(np.concatenate(list(intake.drain()))[:, 0], np.zeros(3))
+    samples = samples[round(min(start, _SETTLING_S) * RATE) :][: round((end - start) * RATE)]
+    hops = cut_hops(samples)[:, CONTEXT:]
+    # The monitor passes over a hop that lies wholly in a short pause.
+    updated = {math.floor((point[0] - start) / HOP_S) for point in turn.trace} or {0}
+    first, last = min(updated), max(updated)
+    return hops[[n for n in range(len(hops)) if n in updated or not first < n < last]]
 
 
 def _graphs_of(hops: Array) -> PackedGraphs:

@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -165,3 +166,13 @@ def test_a_mistake_is_one_line_and_writes_nothing(tonegraph, log_path, tmp_path,
         "a.jsonl": log_path.read_bytes(),
         "mine.html": b"mine",
     }
+
+
+def test_the_commands_of_the_manual(tonegraph, call, tmp_path):
+    (tmp_path / "calls").mkdir()
+    for name in ("call.wav", "calls/a.wav"):
+        shutil.copy(call, name)
+    manual = (Path(__file__).parents[3] / "docs" / "report.md").read_text("utf-8")
+    for line in re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
+        assert tonegraph(*shlex.split(line, comments=True)[1:]).status == 0, line
+    assert has_graphs(*sessions_in("calls.html")) and embedded_in("with-sound.html")
