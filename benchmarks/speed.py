@@ -1,126 +1,183 @@
-"""Replay beside openSMILE and wav2vec2, many calls at once, and memory: on one core, on real speech.
+"""The shipped models beside openSMILE and wav2vec2, on one core and on real speech.
 
-Usage: python benchmarks/speed.py DATA [--model DIR] [--live]
+Usage: python benchmarks/speed.py DATA [--model NAME ...] [--only TABLE ...]
 
-It needs Linux and the `benchmarks` extra. `--live` goes on to benchmarks/live.py, on the same speech.
+It needs Linux and the `benchmarks` extra. Calls through `serve` are in benchmarks/server.py, latency is in
+benchmarks/live.py, and the GPU is in benchmarks/gpu.py.
 """
 
+import argparse
+import functools
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import opensmile
 import soundfile
 import soxr
-import torch
-from reporting import header, parser, resident_mb, row
-from transformers import Wav2Vec2Model
+from child_usage import TONEGRAPH, usage_of
+from reporting import header, resident_mb, row
 
 from tonegraph.core.timing import RATE
-from tonegraph.stream import Monitor
+from tonegraph.stream import Monitor, Segment
 from tonegraph.stream.events import encode
 from tonegraph.stream.pipeline.segmentation import find_speech
 from tonegraph.train.data.corpus import read_corpus
 
-LENGTHS_S = (3, 60, 360, 3600)
+SHORT_S, USUAL_S, LONG_S = 3, 120, 1_200
 # The peers' cost is proportional to the audio, so they are given at most this much of it.
-SMILE_S, WAV2VEC_S = 360, 20
-CALLS, CALL_S = 50, 30
-SMILE_PROGRAM = "import sys, opensmile as o; o.Smile(o.FeatureSet.eGeMAPSv02).process_file(sys.argv[1])"
-# A child inherits its parent's peak memory, so a small process stands between.
-PEAK_PROGRAM = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
-)
+SMILE_S, WAV2VEC_S = 60, 20
+CALLS, CALL_S = 40, 8
 
 
-def seconds(function, *arguments, repeats=1):
+def times_real_time(length_s, function, *arguments, repeats=2, **keywords):
     spent = []
     for _ in range(repeats):
         began = time.perf_counter()
-        function(*arguments)
+        function(*arguments, **keywords)
         spent.append(time.perf_counter() - began)
-    return min(spent)
+    return length_s / min(spent)
 
 
-def command(*words):
-    """Wall-clock seconds and peak megabytes."""
+class Bench:
+    def __init__(self, data, models, folder):
+        clips = read_corpus(data / "ordinary")
+        self.speech = np.resize(np.concatenate([clip.audio() for clip in clips[:300]]), LONG_S * RATE)
+        others = [clip.audio() for clip in clips[::40]]
+        turns = [clip[run.piece.start : run.piece.end] for clip in others for run in find_speech(clip)]
+        self.crowd = np.concatenate(turns)[: USUAL_S * RATE]
+        self.folder, self.monitors = folder, {name: Monitor(name, device="cpu") for name in models}
+        for monitor in self.monitors.values():
+            monitor.warm_up()
+
+    def wav(self, samples):
+        soundfile.write(path := self.folder / "audio.wav", samples, RATE)
+        return path
+
+    def smile_speed(self, samples):
+        import opensmile
+
+        smile, part = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02), samples[: SMILE_S * RATE]
+        return times_real_time(len(part) / RATE, smile.process_signal, part, RATE)
+
+    @functools.cached_property
+    def wav2vec_speed(self):
+        import torch
+        from transformers import Wav2Vec2Model
+
+        torch.set_num_threads(1)
+        wav2vec = Wav2Vec2Model.from_pretrained("facebook/wav2vec2-base-960h").eval()
+        parts = torch.from_numpy(self.speech[: WAV2VEC_S * RATE]).reshape(-1, 1, 10 * RATE)
+        with torch.inference_mode():
+            return max(times_real_time(10, wav2vec, part, repeats=1) for part in parts)
+
+    def replay_speed(self, monitor, samples, **options):
+        def replay(path):
+            return sum(len(encode(event)) for event in monitor.analyse(path, **options))
+
+        length_s = len(samples) / RATE
+        return times_real_time(length_s, replay, self.wav(samples), repeats=10 if length_s < 10 else 2)
+
+    def replay(self):
+        inputs = {f"{length} s": self.speech[: length * RATE] for length in (SHORT_S, USUAL_S)}
+        wav2vec = self.wav2vec_speed
+        header("Replay of", "Model", "× real time", "openSMILE", "÷ openSMILE", "÷ wav2vec2")
+        for name, samples in (inputs | {"a crowd without pauses": self.crowd}).items():
+            smile = self.smile_speed(samples)
+            for model, monitor in self.monitors.items():
+                ours = self.replay_speed(monitor, samples)
+                row(name, model, round(ours), round(smile), f"{ours / smile:.2f}", ours / wav2vec)
+
+    def calls(self):
+        narrow = soxr.resample(self.speech[: CALLS * CALL_S * RATE], RATE, 8_000).clip(-1, 1) * 32_767
+        frames = narrow.astype("<i2").reshape(CALLS, -1, 160).swapaxes(0, 1)
+        moments, smile = (
+            [[frame.tobytes() for frame in moment] for moment in frames],
+            self.smile_speed(self.speech),
+        )
+        header(f"{CALLS} calls at 8 kHz, 20 ms frames", "Model", "Calls a core", "÷ openSMILE", "MB a call")
+        for model, monitor in self.monitors.items():
+            one_by_one = lambda streams, blocks: [s.push(b) for s, b in zip(streams, blocks, strict=True)]  # noqa: E731
+            for name, push in (("`push_many`", monitor.push_many), ("`push`", one_by_one)):
+                before, began = resident_mb(), time.perf_counter()
+                streams = [monitor.stream(8_000) for _ in range(CALLS)]
+                for moment in moments:
+                    push(streams, moment)
+                ours, grown = CALLS * CALL_S / (time.perf_counter() - began), resident_mb() - before
+                # Later rounds reuse the memory that the first one took.
+                row(
+                    name,
+                    model,
+                    round(ours),
+                    f"{ours / smile:.2f}",
+                    grown / CALLS if push != one_by_one else "",
+                )
+
+    def options(self):
+        header("× real time, with", "Model", f"{SHORT_S} s", f"{USUAL_S} s")
+        for model, monitor in self.monitors.items():
+            speeds = {}
+            for length in (SHORT_S, USUAL_S):
+                speech = self.speech[: length * RATE]
+                other = self.speech[-len(speech) :]
+                segments = [Segment(start, start + 3, f"P{start % 2}") for start in range(0, length, 3)]
+                for name, samples, options in (
+                    ("features", speech, {"features": True}),
+                    ("alerts", speech, {"alerts": ["angry", "sad:10"]}),
+                    ("segments", speech, {"segments": segments}),
+                    ("hindsight", speech, {"hindsight": True}),
+                    ("one voice in stereo", speech[:, None] * [1, 0.7], {}),
+                    ("a voice on each channel", np.column_stack((speech, other)), {}),
+                ):
+                    speeds.setdefault(name, []).append(round(self.replay_speed(monitor, samples, **options)))
+            for name, figures in speeds.items():
+                row(name, model, *figures)
+
+    def memory(self):
+        header("Model", f"Peak MB, {USUAL_S} s", f"Peak MB, {LONG_S} s")
+        for model in self.monitors:
+            paths = (self.wav(self.speech[: length * RATE]) for length in (USUAL_S, LONG_S))
+            peaks = [
+                usage_of(*TONEGRAPH, "replay", path, "--json", "--model", model).peak_mb for path in paths
+            ]
+            row(model, *map(round, peaks))
+
+    def start(self):
+        path = self.wav(self.speech[: SHORT_S * RATE])
+        header("Seconds from the command", "Model", "First event", "First estimate", "Exit")
+        for model in self.monitors:
+            environment = os.environ | {"NUMBA_CACHE_DIR": str(self.folder / f"cache-{Path(model).name}")}
+            starts = [
+                _start([*TONEGRAPH, "replay", path, "--json", "--model", model], environment)
+                for _ in range(4)
+            ]
+            for name, seconds in (("The very first start", starts[0]), ("A warm start", min(starts[1:]))):
+                row(name, model, *(f"{value:.2f}" for value in seconds))
+
+
+def _start(command, environment):
     began = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", PEAK_PROGRAM, sys.executable, *map(str, words)])
-    return time.perf_counter() - began, float(peak)
-
-
-def as_json(monitor, path):
-    return sum(len(encode(event)) for event in monitor.analyse(path))
-
-
-@torch.inference_mode()
-def encode_with(wav2vec, samples):
-    for start in range(0, len(samples), 10 * RATE):
-        wav2vec(torch.from_numpy(samples[None, start : start + 10 * RATE]))
-
-
-def replay(monitor, model, recordings, folder):
-    smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
-    wav2vec = Wav2Vec2Model.from_pretrained("facebook/wav2vec2-base-960h").eval()
-    header(
-        "Audio", "API, × real time", "openSMILE", "wav2vec2", "API ÷ openSMILE", "API ÷ wav2vec2",
-        "Command, s", "openSMILE script, s", "Peak MB",
-    )  # fmt: skip
-    for name, samples in recordings:
-        path, length = folder / "audio.wav", len(samples) / RATE
-        soundfile.write(path, samples, RATE)
-        repeats = 5 if length < 10 else 2 if length < 100 else 1
-        ours = length / seconds(as_json, monitor, path, repeats=repeats)
-        theirs = min(length, SMILE_S) / seconds(
-            smile.process_signal, samples[: SMILE_S * RATE], RATE, repeats=repeats
-        )
-        large = min(length, WAV2VEC_S) / seconds(
-            encode_with, wav2vec, samples[: WAV2VEC_S * RATE], repeats=min(repeats, 2)
-        )
-        wall, peak = command("-m", "tonegraph.cli", "replay", path, "--json", "--model", model)
-        script = command("-c", SMILE_PROGRAM, path)[0] if length <= SMILE_S else ""
-        row(name, round(ours), round(theirs), large, ours / theirs, ours / large, wall, script, round(peak))
-
-
-def calls(monitor, speech):
-    narrow = (soxr.resample(speech[: CALLS * CALL_S * RATE], RATE, 8_000).clip(-1, 1) * 32_767).astype("<i2")
-    frames = [[frame.tobytes() for frame in call.reshape(-1, 160)] for call in narrow.reshape(CALLS, -1)]
-    before, began = resident_mb(), time.perf_counter()
-    streams = [monitor.stream(8_000) for _ in frames]
-    for moment in zip(*frames, strict=True):
-        for stream, frame in zip(streams, moment, strict=True):
-            stream.push(frame)
-    speed, grown = CALL_S / (time.perf_counter() - began), resident_mb() - before
-    header("Interleaved 8 kHz calls, 20 ms frames", "× real time", "MB a call")
-    row(CALLS, speed, grown / CALLS)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+    ) as process:
+        lines = [(time.perf_counter() - began, line) for line in process.stdout]
+    return lines[0][0], next(at for at, line in lines if b'"update"' in line), time.perf_counter() - began
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--live", action="store_true")
-    options, cores = arguments.parse_args(), os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    torch.set_num_threads(1)
-    clips = [clip.audio() for clip in read_corpus(options.data / "ordinary")]
-    speech = np.resize(np.concatenate(clips), LENGTHS_S[-1] * RATE)
-    turns = (clip[run.piece.start : run.piece.end] for clip in clips[::10] for run in find_speech(clip))
-    crowd = np.concatenate(list(turns))[: SMILE_S * RATE]
-    recordings = [(f"{length} s", speech[: length * RATE]) for length in LENGTHS_S]
-    monitor = Monitor(options.model)
-    monitor.warm_up()
+    tables = ["calls", "replay", "options", "memory", "start"]
+    arguments = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    arguments.add_argument("data", type=Path, help="the folder of corpora that docs/model-card.md describes")
+    arguments.add_argument("--model", nargs="+", default=["fast", "default"])
+    arguments.add_argument("--only", nargs="+", choices=tables, default=tables)
+    options = arguments.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
-        calls(monitor, speech)
-        replay(monitor, options.model, [*recordings, ("no pause, over 100 voices", crowd)], Path(scratch))
-        if options.live:
-            os.sched_setaffinity(0, cores)
-            soundfile.write(path := Path(scratch) / "live.wav", speech[: SMILE_S * RATE], RATE)
-            live = Path(__file__).with_name("live.py")
-            subprocess.run([sys.executable, live, path, "--model", options.model], check=True)
+        bench = Bench(options.data, options.model, Path(scratch))
+        for table in options.only:
+            getattr(bench, table)()
 
 
 if __name__ == "__main__":
