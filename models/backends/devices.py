@@ -1,6 +1,8 @@
 """Where a bundle's networks run: ONNX Runtime on the CPU, or torch on CUDA."""
 
+import ctypes
 import importlib.util
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
@@ -52,7 +54,7 @@ def resolve_device(device: str) -> str:
 def device_for_batch(bundle: Bundle, durations_s: Iterable[float], workers: int = 1) -> str:
     """What `auto` means for recordings: "cuda" if it would save more than it takes to start, else itself."""
     cost = _ENCODER_S * len(bundle.files.get("encoder.onnx", b"")) / workers
-    if not (cost and importlib.util.find_spec("torch") and importlib.util.find_spec("onnx")):
+    if not (cost and all(map(importlib.util.find_spec, ("torch", "onnx"))) and _has_cuda_driver()):
         return "auto"
     if not any(total * cost > _CUDA_START_S for total in accumulate(durations_s)):
         return "auto"
@@ -67,6 +69,15 @@ def device_for_batch(bundle: Bundle, durations_s: Iterable[float], workers: int 
     # A GPU that is too full even to ask.
     except RuntimeError:
         return "auto"
+
+
+def _has_cuda_driver() -> bool:
+    """Asking torch would take seconds, and hundreds of megabytes."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def open_graph(

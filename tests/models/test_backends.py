@@ -74,6 +74,7 @@ def test_a_cuda_error_is_reported_as_one(monitor, monkeypatch):
 def test_auto_takes_the_gpu_for_a_batch_that_repays_it(
     monitor, monkeypatch, hours, workers, free_gb, expected
 ):
+    monkeypatch.setattr("tonegraph.models.backends.devices._has_cuda_driver", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: free_gb > 0)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free_gb << 30, 80 << 30))
     assert device_for_batch(monitor.bundle, [hours * 360] * 10, workers) == expected
