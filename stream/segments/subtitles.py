@@ -21,12 +21,12 @@ def parse_subtitles(text: str, path: Path, format: str) -> ByRecording:
     for issue in subtitles.parse_issues:
         if re.search(r"->|\d:\d\d[.,]\d", " ".join(issue.lines)):
             raise TonegraphError(f"{path}, line {issue.line}: a cue's times cannot be read: mend them")
-    texts = [cue.text.strip() for cue in subtitles]
+    texts = [cue.text.strip() for cue in subtitles.captions]
     prefixes = [_PREFIX.match(text) for text in texts]
     # One cue may just hold a colon. Names are what most cues start with.
     are_names = 2 * sum(map(bool, prefixes)) > len(prefixes)
     segments = []
-    for cue, words, prefix in zip(subtitles, texts, prefixes, strict=True):
+    for cue, words, prefix in zip(subtitles.captions, texts, prefixes, strict=True):
         speaker = cue.voice
         if prefix:
             name = (prefix[1] or prefix[2]).strip()
