@@ -17,6 +17,7 @@ from .commands.live import live
 from .commands.profiles import profiles
 from .commands.replay import replay
 from .commands.report import report
+from .commands.serve import serve
 from .commands.train import train
 from .commands.watch import watch
 from .options.given_twice import StrictCommand
@@ -29,7 +30,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, live, replay, watch, devices, calibrate, profiles, report, train, evaluate, keys):
+for command in (
+    demo,
+    live,
+    replay,
+    serve,
+    watch,
+    devices,
+    calibrate,
+    profiles,
+    report,
+    train,
+    evaluate,
+    keys,
+):
     app.command(cls=StrictCommand)(command)
 
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Self
 import typer
 
 from ..stream.events import Event
-from ..stream.formats.writer import check_output, format_named, format_of, new_formatter, open_writer
+from ..stream.formats.writer import TABLES, check_output, format_named, format_of, new_formatter, open_writer
 from ..stream.network.endpoints import DEFAULT_ENDPOINT
 from ..stream.outlet_thread import OutletThread
 from .process.signals import INTERRUPTED, signalled
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .web_outlet import Page
 
 _STDOUT = "-"
+_SUMMARY_ROWS = ("speaker", "recording")
 # How long an outlet that takes nothing may delay an interrupted run.
 _GRACE_S = 2.0
 # An outlet that took events this recently is busy with a burst, not stalled.
@@ -106,9 +107,9 @@ class Outlets:
         if self.web or self.web_port is not None:
             from .web_outlet import Page
 
-            self._page = self._stack.enter_context(Page(self.web_port, self.model, self.alerts or ()))
+            self._page = self._stack.enter_context(Page(self.web_port, self.model, self.alerts, self.note))
             self._stack.push(self._keep_page_open)
-            self._sinks.append(self._page.send)
+            self._add_thread("the page", self._page.send)
             self.note(f"the page is at {self._page.link}")
 
     @property
@@ -119,6 +120,10 @@ class Outlets:
     @property
     def stdout_format(self) -> str | None:
         """What stdout gets from --json, from --output -, or from --format with no --output."""
+        if str(self.rows) in _SUMMARY_ROWS and not (
+            self.output or self.format or self.json or self.stores_results
+        ):
+            return "csv"
         asked = len(self.files) < len(self.output) if self.output else self.format is not None
         named = format_named(self.format or "jsonl") if asked else None
         if self.json and named not in (None, "jsonl"):
@@ -130,8 +135,12 @@ class Outlets:
         return Formatted(new_formatter(format, str(self.rows))) if format else open_display()
 
     def _check_outputs(self) -> None:
+        formats = {self.stdout_format, *(format_of(path, self.format) for path in self.files)}
+        if str(self.rows) in _SUMMARY_ROWS and not (formats & TABLES or self.stores_results):
+            raise typer.BadParameter(f"only a table has --rows {self.rows}: add --output FILE.csv")
+        if self.stdout_format == "parquet" and sys.stdout.isatty():
+            raise typer.BadParameter("Parquet is not for a terminal: add --output FILE.parquet")
         for path in self.files:
-            format_of(path, self.format)
             check_output(path, self.overwrite)
         if len({path.resolve() for path in self.files}) < len(self.files):
             raise typer.BadParameter("the same file is given twice", param_hint="--output")
@@ -248,4 +257,4 @@ class Outlets:
 
     def _keep_page_open(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._page is not None and self.wait and self._started and kind is None and not self._cancelled():
-            self._page.stay_until_interrupted(self.note)
+            self._page.stay_until_interrupted()

@@ -1,10 +1,13 @@
+import re
 import signal
 import sys
 import time
 
 import pytest
 from msgspec.structs import asdict
+from websockets.sync.client import connect
 
+from support.server import until
 from tonegraph.stream import Utterance, open_writer, read_log
 from tonegraph.stream.outlet_thread import MAX_EVENTS
 
@@ -70,3 +73,23 @@ def test_a_closed_stdout_leaves_the_other_outputs_complete(spawn, log, tmp_path,
     assert process.wait(120) == 0
     assert b"Broken" not in process.stderr.read()
     assert (tmp_path / "cues.vtt").read_text().count("-->") == COUNT - 1
+
+
+def test_rows_of_speakers_need_a_table_and_print_one_by_default(tonegraph, log_path):
+    assert "speaker" in tonegraph("replay", log_path, "--rows", "speaker").out.splitlines()[0].split(",")
+    refused = tonegraph("replay", log_path, "--rows", "speaker", "--json")
+    assert refused.status == 2 and "FILE.csv" in refused.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_a_replay_stays_on_the_page_until_ctrl_c(spawn, log_path):
+    process = spawn("replay", log_path, "--json", "--web-port", 0, text=True)
+    stays = next(line for line in process.stderr if "until Ctrl-C" in line)
+    address, token = re.search(r"http://(\S+)/\?token=(\S+)", stays).groups()
+    with connect(
+        f"ws://{address}/v1/events?token={token}&history=true&types=utterance", proxy=None
+    ) as reader:
+        shown = until(reader, type="caught_up")[:-1]
+    assert [event["end"] for event in shown] == [e.end for e in read_log(log_path) if e.type == "utterance"]
+    process.send_signal(signal.SIGINT)
+    assert process.wait(120) == 0

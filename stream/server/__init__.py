@@ -1,0 +1,1 @@
+"""The server: one process for the network, and worker processes for the analysis. See docs/server.md."""
