@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..options import common as options
-from ..process.native_stderr import native_stderr_hidden
 from ..process.signals import finish_on_signal
 from ..ui.text import say
 from .live import warm_monitor
@@ -78,20 +77,19 @@ def _record(mic: str | None) -> "Array":
         keep(heard)
         listener.stop()
 
-    with native_stderr_hidden():
-        listener = Listener(monitor, mic, _PATIENCE_S, speakers=1, baseline="off")
-        listener.calibrate(None, finish, keep)
-        spoke_until, state = 0.0, None
-        with finish_on_signal(listener.stop), listener:
-            for event in (event for batch in listener for event in batch):
-                if isinstance(event, Estimate):
-                    spoke_until = event.end
-                elif isinstance(event, Status):
-                    if state is None:
-                        _tell(f"Listening to {event.source}. Speak calmly for about ten seconds.")
-                    elif event.state != state and event.message:
-                        _tell(f"  {event.message}")
-                    state = event.state
-                    if len(speech) >= MIN_SPEECH_S * RATE and event.time - spoke_until > _STOPPED_S:
-                        listener.stop()
+    listener = Listener(monitor, mic, _PATIENCE_S, speakers=1, baseline="off")
+    listener.calibrate(None, finish, keep)
+    spoke_until, state = 0.0, None
+    with finish_on_signal(listener.stop), listener:
+        for event in (event for batch in listener for event in batch):
+            if isinstance(event, Estimate):
+                spoke_until = event.end
+            elif isinstance(event, Status):
+                if state is None:
+                    _tell(f"Listening to {event.source}. Speak calmly for about ten seconds.")
+                elif event.state != state and event.message:
+                    _tell(f"  {event.message}")
+                state = event.state
+                if len(speech) >= MIN_SPEECH_S * RATE and event.time - spoke_until > _STOPPED_S:
+                    listener.stop()
     return speech

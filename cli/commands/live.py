@@ -1,16 +1,12 @@
 """`tonegraph live`: the microphone to the screen, ZeroMQ and files."""
 
-import atexit
-import gc
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...core.errors import TonegraphError
 from ..options import common as options
-from ..process.native_stderr import native_stderr_hidden
 from ..process.signals import finish_on_signal
 from ..process.slow_start import slow_start_notice
 
@@ -19,6 +15,14 @@ if TYPE_CHECKING:
     from ...stream.live.listener import Listener
     from ...stream.monitor import Monitor
 
+Mics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--mic",
+        metavar="[NAME=]DEVICE",
+        help="Part of a name, or a number, from `tonegraph devices`. Repeatable: me=usb, them=monitor.",
+    ),
+]
 Duration = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", callback=options.positive_seconds, help="Stop after this long."),
@@ -26,7 +30,7 @@ Duration = Annotated[
 
 
 def live(
-    mic: options.Mic = None,
+    mic: Mics = None,
     duration: Duration = None,
     json: options.Json = False,
     output: options.Output = None,
@@ -36,14 +40,19 @@ def live(
     publish: options.Publish = "default",
     keys: options.Keys = None,
     osc: options.Osc = None,
-    model: options.Model = None,
+    lsl: options.Lsl = False,
+    web: options.Web = False,
+    web_port: options.WebPort = None,
+    model: options.ModelName = None,
     device: options.Device = options.DeviceChoice.auto,
     speakers: options.Speakers = "auto",
     baseline: options.Baseline = None,
+    features: options.Features = False,
+    alert: options.Alerts = None,
     channel: options.Channel = None,
     split_channels: options.SplitChannels = False,
 ) -> None:
-    """Listen to a microphone, and publish how each speaker sounds."""
+    """Listen to microphones, and publish how each speaker sounds."""
     options.check_channels(channel, split_channels)
     count, voices = options.parse_speakers(speakers), options.parse_baseline(baseline)
 
@@ -52,13 +61,15 @@ def live(
 
     outlets = Outlets(
         json=json, output=output, format=format, rows=rows, overwrite=overwrite,
-        publish=publish, keys=keys, osc=osc,
+        publish=publish, keys=keys, osc=osc, lsl=lsl, web=web, web_port=web_port,
+        model=model, alerts=alert, wait=False,
     )  # fmt: skip
-    with native_stderr_hidden(), outlets:
+    with outlets:
         monitor = warm_monitor(model, device.value, outlets.note)
         listener = Listener(
             monitor, mic, duration,
             speakers=count, baseline=voices, channel=channel, split_channels=split_channels,
+            alerts=alert, features=features,
         )  # fmt: skip
         outlets.display.on_quit = listener.stop
         outlets.display.on_calibrate = lambda name: _calibrate(listener, name, outlets.display.hint)
@@ -67,23 +78,14 @@ def live(
                 outlets.send(events)
 
 
-def warm_monitor(model: Path | None, device: str, say: Callable[[str], None]) -> "Monitor":
+def warm_monitor(model: str | None, device: str, say: Callable[[str], None]) -> "Monitor":
     """Load the model and compile the kernels before the microphone opens, and say so if it takes a while."""
     with slow_start_notice(say):
         from ...stream.monitor import Monitor
 
         monitor = Monitor(model, device=device)
         monitor.warm_up()
-    # Looking through all that was loaded would hold up a hop by 0.1 s.
-    gc.freeze()
-    atexit.register(_collect_everything)
     return monitor
-
-
-def _collect_everything() -> None:
-    """soxr complains at exit of any resampler that a cycle, such as a traceback, still holds."""
-    gc.unfreeze()
-    gc.collect()
 
 
 def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:

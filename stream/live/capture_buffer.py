@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 from ...core.arrays import Array
 from ...core.ring import RingBuffer
@@ -18,7 +19,10 @@ _MAX_DRIFT = 0.005
 
 
 class Capture:
-    """The audio callback writes and one worker reads. Times are seconds on the caller's monotonic clock."""
+    """One thread writes and another reads. Times are seconds on the caller's monotonic clock."""
+
+    # As in `MergedCapture`, which alone can go on without some of its inputs.
+    missing: Sequence[str] = ()
 
     def __init__(self, name: str, sample_rate: int, channels: int) -> None:
         self.name = name
@@ -35,11 +39,6 @@ class Capture:
         self._late: tuple[float, float] | None = None
         self._overflowed = False
         self._lost_s = 0.0
-
-    @property
-    def started(self) -> bool:
-        """Whether any audio has arrived."""
-        return self._ring.written > 0
 
     @property
     def waiting(self) -> int:

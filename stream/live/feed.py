@@ -2,10 +2,12 @@
 
 import math
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..events import Estimate, Event, Status
 from .capture_buffer import Capture
+from .merged import MergedCapture, MergedMicrophones
 from .microphone import Microphone
 from .portaudio import BLOCK_S
 
@@ -16,23 +18,25 @@ HEARTBEAT_S = 0.2
 # The resampler holds back up to 41 ms. A run begins this far into its first block, so that later blocks end
 # 45 ms after a hop does: just late enough to complete it.
 _LEAD_IN_S = BLOCK_S - 0.045
-# The watchdog counts heartbeats with no audio, not seconds, so that pausing the process does not trip it.
-_SILENT_BEATS = 8
-_SILENT_BEATS_AT_START = 25
-_LOST = "the microphone stopped delivering audio; reconnecting"
+_LOST = "{} stopped delivering audio; reconnecting"
 _MUTED = "the input is digital silence: check that it is not muted, and that this program may record it"
 
 
 class LiveFeed:
     """Has no thread of its own: one worker calls `step` until `done`, then `finish`."""
 
-    def __init__(self, microphone: Microphone, stream: "Stream", duration_s: float | None) -> None:
+    def __init__(
+        self, microphone: Microphone | MergedMicrophones, stream: "Stream", duration_s: float | None
+    ) -> None:
         self._microphone = microphone
         self._stream = stream
         self._duration_s = math.inf if duration_s is None else duration_s
-        self._capture: Capture | None = microphone.capture
+        self._capture: Capture | MergedCapture | None = microphone.capture
+        # The default microphone may come back as another, whose name the events then carry.
+        self._first_name = self._name = self._capture.name
+        self._missing: Sequence[str] = ()
         self._resuming = False
-        self._silent_beats = 0
+        self._stalled = False
         # The monotonic time of the stream's second 0, kept true against the sound card's drift.
         self._origin = time.monotonic()
         self._beat_hop = 0
@@ -52,10 +56,10 @@ class LiveFeed:
     def step(self) -> list[Event]:
         """Wait up to a heartbeat for audio, and analyse what has come."""
         arrived = self._microphone.arrived
-        self._silent_beats = 0 if arrived.wait(HEARTBEAT_S) else self._silent_beats + 1
+        self._stalled = not arrived.wait(HEARTBEAT_S)
         arrived.clear()
         if self._capture is None and not self._microphone.capture.ended:
-            self._capture, self._resuming, self._silent_beats = self._microphone.capture, True, 0
+            self._capture, self._resuming = self._microphone.capture, True
         events = [] if self._capture is None else self._listen(self._capture)
         return self._stamp(events + self._heartbeat(started=bool(events)))
 
@@ -69,17 +73,16 @@ class LiveFeed:
         now, hop = time.monotonic(), int(self._stream.time / HEARTBEAT_S)
         if started:
             self._beat_at = min(self._beat_at, now)
-        patience = HEARTBEAT_S if self._silent_beats else 1.5 * HEARTBEAT_S
+        patience = HEARTBEAT_S if self._stalled else 1.5 * HEARTBEAT_S
         if hop == self._beat_hop and now - self._beat_at < patience:
             return []
         self._beat_hop, self._beat_at = hop, now
         return [self._stream.status()]
 
-    def _listen(self, capture: Capture) -> list[Event]:
+    def _listen(self, capture: Capture | MergedCapture) -> list[Event]:
         lost_s, frames = capture.read(time.monotonic())
         if frames is None and not lost_s:
-            patience = _SILENT_BEATS if capture.started else _SILENT_BEATS_AT_START
-            return self._lose(capture) if capture.ended or self._silent_beats >= patience else []
+            return self._lose() if capture.ended else []
         if capture.waiting or capture.ended:
             self._microphone.arrived.set()
         events = []
@@ -94,17 +97,24 @@ class LiveFeed:
             events += self._stream.push(frames[: max(round(min(remaining, len(frames))), 0)])
         if not self.done:
             self._origin = capture.read_until - self._stream.time
-        return events
+        return events + self._report_missing(capture.missing)
 
-    def _lose(self, capture: Capture) -> list[Event]:
-        self._microphone.reopen(capture)
+    def _report_missing(self, missing: Sequence[str]) -> list[Event]:
+        before, self._missing = self._missing, missing
+        if missing == before or not (missing or before):
+            return []
+        if missing:
+            return [self._stream.status("device_lost", _LOST.format(" and ".join(missing)))]
+        return [self._stream.status("listening", f"opened {' and '.join(before)}")]
+
+    def _lose(self) -> list[Event]:
         self._capture = None
         if self._resuming:
             return []
-        return self._stream.lose_device(_LOST)
+        return self._stream.lose_device(_LOST.format("the microphone"))
 
-    def _resume(self, capture: Capture, began: float) -> list[Event]:
-        self._resuming = False
+    def _resume(self, capture: Capture | MergedCapture, began: float) -> list[Event]:
+        self._resuming, self._missing, self._name = False, (), capture.name
         events = self._skip(began - self._origin - self._stream.time)
         events += self._stream.set_format(capture.sample_rate, capture.channels)
         return [*events, self._stream.status("listening", f"opened {capture.name}")]
@@ -126,5 +136,6 @@ class LiveFeed:
             elif isinstance(event, Status):
                 event.lag_s = round(max(now - self._origin - self._stream.time, 0), 3)
                 event.message = _MUTED if event.state == "no_signal" else event.message
+            event.source = self._name if event.source == self._first_name else event.source
             event.unix_time = round(unix_origin + moment, 4)
         return events

@@ -1,16 +1,18 @@
-"""Live events from a microphone. The audio callback only copies; a worker thread runs the models."""
+"""Live events from microphones. Another process records, and a worker thread runs the models."""
 
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ..events import Event
+from .devices import Mics, parse_mics
 from .feed import HEARTBEAT_S, LiveFeed
+from .merged import MergedMicrophones
 from .microphone import Microphone
 
 if TYPE_CHECKING:
@@ -25,28 +27,27 @@ _MAX_BATCHES = 50
 class Listener:
     """A context manager that records from entry to exit. Iterating gives lists of events as they happen.
 
-    `mic` is a device's number or part of its name. `options` go to `Monitor.stream`. Raises TonegraphError
-    if the device cannot be opened, and while iterating if the worker fails.
+    `mic` is a device's number or part of its name, a list of them, or a dict from each input's own name to
+    its device. `options` go to `Monitor.stream`. Raises TonegraphError if a device cannot be opened, and
+    while iterating if the worker fails.
     """
 
     def __init__(
         self,
         monitor: "Monitor",
-        mic: str | int | None = None,
+        mic: Mics = None,
         duration_s: float | None = None,
         **options: Any,
     ) -> None:
         monitor.warm_up()
-        self._microphone = Microphone(mic, options.get("channel"), options.get("split_channels", False))
-        try:
-            capture = self._microphone.capture
-            options = {"source": capture.name, "duration_s": duration_s} | options
-            self._stream = monitor.stream(
-                sample_rate=capture.sample_rate, channels=capture.channels, **options
+        with ExitStack() as devices:
+            self._microphone, names = _open(
+                mic, options.get("channel"), bool(options.get("split_channels")), devices
             )
-        except BaseException:
-            self._microphone.close()
-            raise
+            capture = self._microphone.capture
+            options = {"source": capture.name, "duration_s": duration_s, "channel_names": names} | options
+            self._stream = monitor.stream(capture.sample_rate, channels=capture.channels, **options)
+            self._devices = devices.pop_all()
         self._duration_s = duration_s
         self._batches: queue.Queue[list[Event] | Exception | None] = queue.Queue(_MAX_BATCHES)
         self._calibrations: deque[tuple[str | None, SpeechTaker, SpeechTaker]] = deque(maxlen=1)
@@ -59,7 +60,7 @@ class Listener:
 
     def __exit__(self, *_: Any) -> None:
         self._stopping = self._closed = True
-        self._microphone.close()
+        self._devices.close()
         self._worker.join(5 * HEARTBEAT_S)
 
     def __iter__(self) -> Iterator[list[Event]]:
@@ -106,8 +107,32 @@ class Listener:
                 return self._batches.put(batch, timeout=HEARTBEAT_S)
 
 
+def _open(
+    mics: Mics, channel: int | None, split: bool, devices: ExitStack
+) -> tuple[Microphone | MergedMicrophones, list[str]]:
+    """The inputs as one microphone, and the name of each of its channels if they have names."""
+    inputs, arrived = parse_mics(mics), threading.Event()
+    if len(inputs) > 1 and (channel or split):
+        raise TonegraphError(
+            "--channel and --split-channels need a single --mic: several are told apart anyway"
+        )
+    opened: dict[str, Microphone] = {}
+    for name, wanted in inputs:
+        microphone = Microphone(wanted, channel and int(channel), split, arrived)
+        devices.callback(microphone.close)
+        device = microphone.device
+        if any(device.number == other.device.number for other in opened.values()):
+            raise TonegraphError(f"--mic names {device.name!r} twice; `tonegraph devices` lists the others")
+        name = name or device.name
+        opened[f"{name} {device.number}" if name in opened else name] = microphone
+    names = [name for name, each in opened.items() for _ in range(each.capture.channels)]
+    if len(opened) > 1:
+        return MergedMicrophones(opened), names
+    return microphone, names if inputs[0][0] else []
+
+
 def listen(
-    monitor: "Monitor", mic: str | int | None = None, duration_s: float | None = None, **options: Any
+    monitor: "Monitor", mic: Mics = None, duration_s: float | None = None, **options: Any
 ) -> Iterator[Event]:
     """Yield a microphone's events, for `duration_s` or until the loop is left. See `Listener`.
 

@@ -1,119 +1,127 @@
-"""Keeps a microphone open. Its own thread makes every PortAudio call, because any of them can hang."""
+"""Keeps a microphone open, by starting a recorder for it whenever it has none."""
 
-import atexit
+import json
+import os
+import subprocess
+import sys
 import threading
-import time
-from concurrent.futures import Future
-from typing import Any, ClassVar
+from typing import Any
 
-from ...core.arrays import Array
-from . import portaudio
+import numpy as np
+
+from ...core.errors import TonegraphError
+from . import recorder
 from .capture_buffer import Capture
+from .devices import InputDevice, Wanted
 
 _FIRST_RETRY_S = 0.1
 _LONGEST_RETRY_S = 1.0
-_CLOSE_S = 0.5
 
 
 class Microphone:
-    """Opens a device, and opens it again whenever it is lost. Each opening is a new `capture`.
+    """Each opening of the device is a new `capture`, and `arrived` is set whenever that has news.
 
-    `arrived` is set whenever the capture has news. Raises TonegraphError if the first opening fails.
+    Raises TonegraphError if the first opening fails.
     """
 
-    _lock: ClassVar = threading.Lock()
-    _streams: ClassVar[set[Any]] = set()
-
-    def __init__(self, wanted: str | int | None, channel: int | None, split: bool) -> None:
-        self.arrived = threading.Event()
-        self._wanted = wanted
-        self._channel, self._split = channel, split
-        self._device: portaudio.InputDevice | None = None
-        self._started = threading.Event()
-        self._released = threading.Event()
+    def __init__(self, wanted: Wanted, channel: int | None, split: bool, arrived: threading.Event) -> None:
+        self.arrived = arrived
+        text = None if wanted is None else str(wanted)
+        self._request = {"wanted": text, "lost": None, "channel": channel, "split": split}
+        self._started = False
         self._closed = threading.Event()
-        first: Future[Capture] = Future()
-        self._thread = threading.Thread(target=self._keep_open, args=(first,), name="microphone", daemon=True)
-        self._thread.start()
-        try:
-            self.capture = portaudio.wait_for(first)
-        except BaseException:
-            self.close()
-            raise
-        # Registered after sounddevice's own handler, so it runs before PortAudio ends.
-        atexit.register(self.close)
+        self._lock = threading.Lock()
+        self._process = _start_recorder(self._request)
+        self.device, self.capture = self._read_format()
+        # Without a choice of device, it is the system's default at each opening.
+        self._request["lost"] = None if wanted is None else self.device
+        threading.Thread(target=self._keep_open, name="microphone", daemon=True).start()
 
     def start(self) -> None:
-        """Begin to record."""
-        self._started.set()
-
-    def reopen(self, capture: Capture) -> None:
-        """Give up on a capture that has stopped delivering."""
-        capture.ended = True
-        self._released.set()
+        """Begin to keep what is recorded."""
+        self._started = True
 
     def close(self) -> None:
-        """Release the device, or leave it behind if the sound server does not answer."""
-        atexit.unregister(self.close)
-        if self._closed.is_set():
-            return
-        for event in (self._closed, self._released, self._started):
-            event.set()
-        self._thread.join(_CLOSE_S)
-        if self._thread.is_alive():
-            portaudio.abandon()
+        """Release the device."""
+        with self._lock:
+            self._closed.set()
+            self._process.kill()
+            self._process.wait()
 
-    def _keep_open(self, first: Future[Capture]) -> None:
-        delay = 0.0
+    def _read_format(self) -> tuple[InputDevice, Capture]:
+        answer = _answer(self._process)
+        device = InputDevice(*answer["device"])
+        return device, Capture(device.name, answer["sample_rate"], answer["channels"])
+
+    def _keep_open(self) -> None:
+        self._copy_blocks()
+        delay = _FIRST_RETRY_S
         while not self._closed.wait(delay):
             try:
-                self._record(first)
+                with self._lock:
+                    if self._closed.is_set():
+                        return
+                    self._process = _start_recorder(self._request)
+                self.device, self.capture = self._read_format()
+            except TonegraphError:
+                delay = min(2 * delay, _LONGEST_RETRY_S)
+            else:
+                self._copy_blocks()
                 delay = _FIRST_RETRY_S
-            except Exception as error:
-                if not first.done():
-                    first.set_exception(error)
-                    return
-                delay = min(max(2 * delay, _FIRST_RETRY_S), _LONGEST_RETRY_S)
 
-    def _record(self, first: Future[Capture]) -> None:
-        def on_block(block: Array, _frames: int, _times: Any, flags: Any) -> None:
-            capture.write(block, time.monotonic(), flags.input_overflow)
-            self.arrived.set()
+    def _copy_blocks(self) -> None:
+        capture, pipe, header = self.capture, self._process.stdout, recorder.BLOCK_HEADER
+        assert pipe
+        while len(fields := pipe.read(header.size)) == header.size:
+            arrived_at, overflowed, size = header.unpack(fields)
+            if len(data := pipe.read(size)) == size and self._started:
+                capture.write(
+                    np.frombuffer(data, np.float32).reshape(-1, capture.channels), arrived_at, overflowed
+                )
+                self.arrived.set()
+        capture.ended = True
+        self.arrived.set()
+        _stop(self._process)
 
-        def on_end() -> None:
-            self.reopen(capture)
-            self.arrived.set()
 
-        with self._lock:
-            # Restarting PortAudio would also end the other microphones of this process.
-            if first.done() and not self._streams:
-                portaudio.restart()
-            self._device = self._find_device()
-            stream = portaudio.open_input(self._device, self._channel, self._split, on_block, on_end)
-            self._streams.add(stream)
-        capture = Capture(self._device.name, round(stream.samplerate), stream.channels)
-        try:
-            self.capture = capture
-            if not first.done():
-                first.set_result(capture)
-            self._started.wait()
-            if not self._closed.is_set():
-                stream.start()
-            while not capture.ended and not self._closed.is_set():
-                self._released.wait()
-                self._released.clear()
-        finally:
-            capture.ended = True
-            stream.close()
-            self._streams.discard(stream)
+def input_devices() -> list[InputDevice]:
+    """Every device that can record now. Raises TonegraphError without PortAudio."""
+    process = _start_recorder(None)
+    devices = _answer(process)["devices"]
+    _stop(process)
+    return [InputDevice(*device) for device in devices]
 
-    def _find_device(self) -> portaudio.InputDevice:
-        devices = portaudio.input_devices()
-        if self._device is None or self._wanted is None:
-            return portaudio.choose_device(devices, self._wanted)
-        # Numbers shift as devices come and go, and the old one could now be another room's microphone.
-        same = [device for device in devices if device.full_name == self._device.full_name]
-        if same:
-            return next((device for device in same if device.number == self._device.number), same[0])
-        named = not str(self._wanted).strip().isdecimal()
-        return portaudio.choose_device(devices, self._wanted if named else self._device.full_name)
+
+def _start_recorder(request: dict[str, Any] | None) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", recorder.__name__, json.dumps(request)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # ALSA and JACK complain of every device that they try.
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        raise TonegraphError(f"cannot start the process that records: {error}") from None
+
+
+def _answer(process: subprocess.Popen[bytes]) -> dict[str, Any]:
+    assert process.stdout
+    try:
+        line = process.stdout.readline()
+        answer = (
+            json.loads(line) if line.endswith(b"\n") else {"error": "the audio driver crashed as it started"}
+        )
+        if "error" in answer:
+            raise TonegraphError(answer["error"])
+    except BaseException:
+        _stop(process)
+        raise
+    return answer
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()

@@ -1,9 +1,11 @@
 import json
+import os
 import queue
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -12,6 +14,7 @@ import pytest
 import soundfile
 
 from support import virtual_mic
+from tonegraph.stream.live import microphone, recorder
 from tonegraph.stream.replay.decoder import read_audio
 
 DEADLINE_S = 120
@@ -23,8 +26,8 @@ def mic(monitor):
         pytest.skip(virtual_mic.MISSING)
     # Fills the kernel cache, so that no command has to compile.
     monitor.warm_up()
-    with virtual_mic.VirtualMic() as microphone:
-        yield microphone
+    with virtual_mic.VirtualMic() as virtual:
+        yield virtual
 
 
 @pytest.fixture(scope="session")
@@ -85,13 +88,17 @@ def live(python):
 
     def start(*options, patch=""):
         program = f"{patch}\nfrom tonegraph.cli.app import main\nmain()"
-        return python("-c", program, "live", "--json", "--publish", "off", *options)
+        publish = [] if "--publish" in options else ["--publish", "off"]
+        return python("-c", program, "live", "--json", *publish, *options)
 
     return start
 
 
 class FakeSoundDevice:
-    """Stands in for sounddevice where PulseAudio cannot misbehave. Its streams loop `audio` in real time."""
+    """Stands in for sounddevice where PulseAudio cannot misbehave.
+
+    Its streams loop `audio`, or the device's own entry in `voices`, in real time.
+    """
 
     class PortAudioError(Exception):
         pass
@@ -102,44 +109,69 @@ class FakeSoundDevice:
         self.default = SimpleNamespace(device=(1, 0))
         self.rate, self.channels = 48_000, 32
         self.streams = []
-        self._initialized = 1
-        self._initialize()
-
-    def _initialize(self):
-        self._initialized, self._listed = 1, list(self.names)
-
-    def _terminate(self):
-        self._initialized = 0
+        self.voices = {}
 
     def query_hostapis(self):
         return [{"name": "Fake"}]
 
     def query_devices(self):
         common = {"hostapi": 0, "default_samplerate": 22_050.0}
-        inputs = {name: self.channels * (name != "Speakers") for name in self._listed}
+        inputs = {name: self.channels * (name != "Speakers") for name in self.names}
         return [common | {"name": name, "max_input_channels": count} for name, count in inputs.items()]
 
-    def InputStream(self, *, device, samplerate, channels, blocksize, callback, finished_callback, **_):
+    def RawInputStream(self, *, device, samplerate, channels, blocksize, callback, finished_callback, **_):
         if samplerate != self.rate:
             raise self.PortAudioError("Invalid sample rate")
-        ended = threading.Event()
+        ended, name = threading.Event(), self.names[device]
+        audio = self.voices.get(name, self.audio)
 
         def deliver():
             began, count = time.monotonic(), 1
             while not ended.wait(began + count * blocksize / samplerate - time.monotonic()):
-                rows = (count * blocksize + np.arange(blocksize)) * 48_000 // samplerate % len(self.audio)
-                callback(self.audio[rows, :channels], blocksize, None, SimpleNamespace(input_overflow=False))
+                rows = (count * blocksize + np.arange(blocksize)) * 48_000 // samplerate % len(audio)
+                block = audio[rows, :channels].tobytes()
+                callback(block, blocksize, None, SimpleNamespace(input_overflow=False))
                 count += 1
             finished_callback()
 
-        stream = Mock(device=self._listed[device], samplerate=samplerate, channels=channels, ended=ended)
+        stream = Mock(device=name, samplerate=samplerate, channels=channels, ended=ended)
         stream.start, stream.close = threading.Thread(target=deliver, daemon=True).start, ended.set
         self.streams.append(stream)
         return stream
+
+
+class RecorderThread:
+    """Stands in for the recorder's process, so that it sees this one's sounddevice."""
+
+    def __init__(self, request):
+        ours, theirs = os.pipe()
+        self.stdout, self._output = os.fdopen(ours, "rb"), os.fdopen(theirs, "wb", buffering=0)
+        self._thread = threading.Thread(target=self._run, args=(request,))
+        self._thread.start()
+
+    def _run(self, request):
+        # Once killed, it writes to a closed file.
+        with suppress(ValueError):
+            recorder.Recorder(self._output, self.kill).run(request)
+
+    def kill(self):
+        self._output.close()
+
+    def wait(self):
+        self._thread.join(DEADLINE_S)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stdout.close()
 
 
 @pytest.fixture
 def fake_device(speech_48k, monkeypatch):
     fake = FakeSoundDevice(speech_48k[: 8 * 48_000])
     monkeypatch.setitem(sys.modules, "sounddevice", fake)
+    monkeypatch.setattr(microphone, "_start_recorder", RecorderThread)
+    # A loaded machine may hold the stand-in up for as long as a frozen server would.
+    monkeypatch.setattr(recorder, "_SILENT_BEATS", 1_000)
     return fake

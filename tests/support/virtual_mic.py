@@ -84,9 +84,21 @@ class VirtualMic:
         self._children.append(subprocess.Popen(list(map(str, command)), **options))
         return self._children[-1]
 
-    def play(self, wav):
+    def add_source(self, name):
+        """Plug in another microphone, which ALSA also lists as `name`. Returns what unplugs it."""
+        options = f"sink_name={name} format=float32le rate=48000 channels=1 norewinds=1"
+        module = self.control(
+            "load-module", "module-null-sink", *options.split(), f"sink_properties=device.description={name}"
+        )
+        with (self._folder / "alsa.conf").open("a") as configuration:
+            configuration.write(f'pcm.!{name} {{ type pulse device "{name}.monitor" }}\n')
+        return lambda: self.control("unload-module", module.strip())
+
+    def play(self, wav, device="mic"):
         """Start speaking a WAV file into the microphone."""
-        return self.spawn(["paplay", "--device=mic", "--latency-msec=300", wav], stderr=subprocess.DEVNULL)
+        return self.spawn(
+            ["paplay", f"--device={device}", "--latency-msec=300", wav], stderr=subprocess.DEVNULL
+        )
 
     def mute(self, muted):
         self.control("set-source-mute", "mic.monitor", str(int(muted)))

@@ -1,22 +1,16 @@
-import sys
 import time
 from itertools import islice
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from tonegraph.cli.app import app
 from tonegraph.core.errors import TonegraphError
-from tonegraph.stream.live import portaudio
+from tonegraph.stream.live import recorder
 from tonegraph.stream.live.listener import Listener, listen
-from tonegraph.stream.live.portaudio import InputDevice, choose_device
+from tonegraph.stream.live.microphone import input_devices
 from tonegraph.stream.session import Stream
-
-WINDOWS = [
-    InputDevice(0, "Mic 1", "MME", 2, 44_100),
-    InputDevice(1, "USB Mic", "MME", 2, 44_100, default=True),
-    InputDevice(4, "USB Mic", "WASAPI", 2, 48_000),
-]
 
 
 def until(events, wanted):
@@ -29,34 +23,19 @@ def until(events, wanted):
     pytest.fail(f"no {wanted}")
 
 
-@pytest.mark.parametrize(("wanted", "number"), [(None, 1), ("1", 1), (4, 4), ("MIC 1", 0), ("wasapi usb", 4)])
-def test_digits_are_a_number_and_words_are_a_name(wanted, number):
-    assert choose_device(WINDOWS, wanted).number == number
-
-
-def test_an_ambiguous_or_unknown_microphone_lists_the_candidates():
-    with pytest.raises(TonegraphError, match=r"several.*: 1 = 'USB Mic, MME'; 4 = 'USB Mic, WASAPI'$"):
-        choose_device(WINDOWS, "usb mic")
-    with pytest.raises(TonegraphError, match=r"no microphone matches '2'.*0 = 'Mic 1, MME'"):
-        choose_device(WINDOWS, "2")
-    with pytest.raises(TonegraphError, match="found no microphone"):
-        choose_device([], None)
-
-
 def test_without_portaudio_only_capture_fails(tmp_path, monkeypatch, demo_clip):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "sounddevice", raising=False)
     for command in (["devices"], ["live", "--publish", "off"]):
         assert "libportaudio2" in str(CliRunner().invoke(app, command).exception)
     assert CliRunner().invoke(app, ["replay", str(demo_clip), "--end", "1"]).exit_code == 0
 
 
 def test_a_sound_server_that_never_answers_is_an_error(fake_device, monitor, monkeypatch):
-    monkeypatch.setattr(portaudio, "ANSWER_S", 0.1)
-    monkeypatch.setattr(fake_device, "query_hostapis", lambda: time.sleep(3))
+    monkeypatch.setattr(recorder, "_SILENT_BEATS_AT_START", 1)
+    monkeypatch.setattr(fake_device, "query_hostapis", lambda: time.sleep(1))
     with pytest.raises(TonegraphError, match="does not answer"):
-        portaudio.answer_of(portaudio.input_devices)
+        input_devices()
 
 
 def test_a_run_has_heartbeats_wall_clock_times_and_its_exact_duration(fake_device, monitor):
@@ -140,3 +119,50 @@ def test_a_bad_option_releases_the_device(fake_device, monitor):
     with pytest.raises(TonegraphError, match="nobody"):
         Listener(monitor, baseline="nobody")
     assert fake_device.streams[0].ended.is_set()
+
+
+def test_the_default_may_come_back_as_another_device_but_not_under_the_old_name(fake_device, monitor):
+    events = listen(monitor)
+    assert next(events).source == "Headset"
+    fake_device.names = ["Speakers", "Webcam"]
+    fake_device.streams[0].close()
+    until(events, "device_lost")
+    assert until(events, "listening")[-1].source == "Webcam"
+
+
+def test_a_name_of_the_users_choosing_reaches_the_events(fake_device, monitor):
+    update = until(listen(monitor, "me=head"), "update")[-1]
+    assert (update.speaker_name, update.source) == ("me", "Headset")
+
+
+def test_two_inputs_are_one_session_that_outlives_either(fake_device, monitor, speech_48k):
+    fake_device.names.append("Stereo Mix")
+    fake_device.voices["Stereo Mix"] = np.repeat(speech_48k[160_000:360_000, None], 2, 1)
+    events = listen(monitor, {"me": "headset", "them": "monitor"})
+
+    def next_update_of(name):
+        while (update := until(events, "update")[-1]).speaker_name != name:
+            pass
+        return update
+
+    me, them = next_update_of("me"), next_update_of("them")
+    assert (me.session, me.source) == (them.session, "me + them")
+    assert me.speaker != them.speaker
+    fake_device.names.pop()
+    fake_device.streams[1].close()
+    assert until(events, "device_lost")[-1].message.startswith("them stopped")
+    next_update_of("me")
+    fake_device.names.append("Stereo Mix")
+    assert until(events, "listening")[-1].message == "opened them"
+    next_update_of("them")
+
+
+@pytest.mark.parametrize(
+    ("mic", "options", "words"),
+    [(["1", "head"], {}, "twice"), (["a=1", "a=2"], {}, "named 'a'"), (["1", "2"], {"channel": 1}, "single"),
+     (["1", "nosuch"], {}, "no microphone matches")],
+)  # fmt: skip
+def test_inputs_that_do_not_go_together_are_refused_and_released(fake_device, monitor, mic, options, words):
+    with pytest.raises(TonegraphError, match=words):
+        Listener(monitor, mic, **options)
+    assert all(stream.ended.is_set() for stream in fake_device.streams)

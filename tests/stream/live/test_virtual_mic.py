@@ -165,3 +165,53 @@ def test_the_documented_python_loop_and_ctrl_c_in_it(mic, python, speech_wav):
     status, errors = script.outcome()
     assert status != 0
     assert errors.endswith("KeyboardInterrupt\n")
+
+
+def test_a_source_that_goes_is_lost_and_the_default_is_never_heard_instead(mic, live, speech_wav):
+    unplug = mic.add_source("usb")
+    monitor = live("--mic", "usb")
+    monitor.until(type="status")
+    player = mic.play(speech_wav)
+    unplug()
+    for _ in range(10):
+        monitor.until(state="device_lost")
+    mic.add_source("usb")
+    monitor.until(state="no_signal")
+    assert {event["type"] for event in monitor.events} == {"status"}
+    player.kill()
+    mic.play(speech_wav, "usb")
+    assert monitor.until(type="update")["source"] == "usb"
+
+
+def test_a_microphone_and_the_computers_own_sound_are_named(mic, live, python, speech_wav):
+    mic.add_source("usb")
+    listing = python("-m", "tonegraph.cli", "devices")
+    assert "Monitor of usb, PulseAudio" in "".join(iter(listing.line, None)).partition("own sound")[2]
+    monitor = live("--mic", "me=usb", "--mic", "them=monitor")
+    monitor.until(type="status")
+    for device, name in (("usb", "me"), ("mic", "them")):
+        player = mic.play(speech_wav, device)
+        monitor.until(type="utterance", speaker_name=name)
+        player.kill()
+
+
+HOST_PROGRAM = """
+import json, sounddevice
+from tonegraph.stream import Monitor
+
+blocks = []
+with sounddevice.InputStream(blocksize=4_410, callback=lambda *_: blocks.append(1)):
+    for event in Monitor().listen():
+        print(json.dumps({"state": getattr(event, "state", None), "blocks": len(blocks)}))
+"""
+
+
+def test_recovery_leaves_the_programs_own_stream_alive(mic, python):
+    host = python("-c", HOST_PROGRAM)
+    host.until(state="listening")
+    mic.server.send_signal(signal.SIGSTOP)
+    for _ in range(5):
+        host.until(state="device_lost")
+    mic.server.send_signal(signal.SIGCONT)
+    recovered = host.until(state="listening")
+    assert any(host.until()["blocks"] > recovered["blocks"] + 10 for _ in range(100))
