@@ -10,9 +10,9 @@ from .backends.calls import Steps, run
 from .backends.devices import is_models_fault, resolve_device
 from .bundle.format import Bundle, Manifest, damaged
 from .bundle.settings import RECIPES
-from .encoder.voices import SpeakerModel
 from .fusion.model import FusionModel
 from .interface import Hops, Model, Prediction, stranger
+from .speaker.model import SpeakerModel
 
 
 class LoadedModel:
@@ -21,7 +21,7 @@ class LoadedModel:
     def __init__(self, bundle: Bundle, device: str = "auto") -> None:
         self.labels, self.targets = bundle.manifest.labels, bundle.manifest.targets
         self.model = load_model(bundle, device)
-        self.speaker_model = SpeakerModel()
+        self.speaker_model = SpeakerModel(self.model.device)
 
 
 def load_model(bundle: Bundle, device: str = "auto") -> Model:

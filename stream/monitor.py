@@ -13,7 +13,6 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
-from ..core.grouping import group
 from ..core.timing import HOP, RATE
 from ..models.backends.calls import run
 from ..models.bundle.format import Bundle
@@ -29,9 +28,10 @@ from .pipeline.segmentation import cut_hops
 from .pipeline.utterance import conclude_whole
 from .session import Stream, push_many
 from .speakers.enrolment import Enrolment, enrol
+from .speakers.factory import TrackerFactory, warm_up_tracking
+from .speakers.hindsight import Survey
 from .speakers.profiles import Voice, load_voice
 from .speakers.state import Speaker
-from .speakers.tracker import Tracker
 
 
 class Monitor:
@@ -64,6 +64,8 @@ class Monitor:
         channel_names: Sequence[str] = (),
         encoding: str = "s16le",
         duration_s: float | None = None,
+        survey: Survey | None = None,
+        hindsight: Survey | None = None,
         **keywords: Any,
     ) -> Stream:
         """Fresh state for one recording or call. The other keywords are those of `StreamOptions`."""
@@ -79,11 +81,8 @@ class Monitor:
         distinct = dict.fromkeys((voice.name, voice.speech.tobytes()) for voice in voices)
         enrolments = [self._enrol(*voice) for voice in distinct]
         learns = "off" not in options.baselines
-
-        def make_tracker() -> Tracker:
-            expected = [enrolment.speaker(networks) for enrolment in enrolments]
-            return Tracker(lambda: Speaker(networks.model, learns=learns), count, expected)
-
+        make_speaker = functools.partial(Speaker, networks.model, learns=learns)
+        make_tracker = TrackerFactory(make_speaker, count, enrolments, survey, hindsight)
         settings = {
             "sample_rate": rate,
             "speakers": count or "auto",
@@ -93,6 +92,7 @@ class Monitor:
             "device": self.device,
             "alerts": [rule.name for rule in alerts.rules],
             "features": options.features,
+            "hindsight": hindsight is not None,
             "segments": options.segments is not None,
         }
         # The letter keeps a spreadsheet from reading the id as a number.
@@ -127,7 +127,7 @@ class Monitor:
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not at the first speech."""
         self.stream(RATE // 2, channels=2).push(np.zeros((HOP, 2), np.float32))
-        group(np.ones((1, 1)), np.ones(1), 0.0, 0.0, 1)
+        warm_up_tracking()
         model, noise = self._networks.model, np.random.default_rng(0).standard_normal(2 * HOP, np.float32)
         features = run(FeatureExtractor(model.encoder, self._networks.speaker_model).push(cut_hops(noise)))
         run(conclude_whole(model, features))

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
+from .model import EMBEDDING_WIDTH
 
-EMBEDDING_WIDTH = 192
 _STEPS_PER_HOP = FRAMES_PER_HOP // 4
 
 

@@ -9,7 +9,7 @@ from ...models.backends.calls import Steps
 from ...models.interface import Prediction
 from ...models.runtime import LoadedModel
 from ..speakers.state import Speaker
-from ..speakers.tracker import Tracker
+from ..speakers.tracker import Attribution, Tracker
 from .hop_features import FeatureExtractor, HopFeatures
 from .pending import Ending, PendingEstimate
 from .segmentation import Speech
@@ -54,7 +54,7 @@ class ChannelPipeline:
 
     def _track(self, features: HopFeatures, piece: Piece) -> Steps[Estimates]:
         estimates: Estimates = []
-        speakers: list[Speaker] = []
+        speakers: list[Attribution] = []
         first, numbers = 0, piece.hops
         for index, voice in enumerate(features.voices):
             earlier_hops = self._tracker.hear(voice)
@@ -70,19 +70,22 @@ class ChannelPipeline:
         return estimates + (yield from self._update(rest, numbers[first:], speakers, piece.lead - first))
 
     def _update(
-        self, features: HopFeatures, numbers: list[int], speakers: list[Speaker], lead: int
+        self, features: HopFeatures, numbers: list[int], speakers: list[Attribution], lead: int
     ) -> Steps[Estimates]:
         if not numbers:
             return []
         assert self._utterance
         done, threshold = len(self._utterance.hop_numbers), self._model.uncertain_below
-        predictions = yield from self._utterance.push(features, numbers, [s.history for s in speakers])
+        histories = [who.judged_as.history for who in speakers]
+        predictions = yield from self._utterance.push(features, numbers, histories)
         estimates = []
         for index in range(max(lead, 0), len(numbers)):
-            end, speaker, prediction = (numbers[index] + 1) * HOP, speakers[index], predictions[index]
+            end, who, prediction = (numbers[index] + 1) * HOP, speakers[index], predictions[index]
             shares = prediction.probabilities.tolist()
-            label = speaker.hysteresis.update(shares, threshold, end, done + index + 1) if shares else None
-            estimates.append(self._estimate(end, end - HOP, end, speaker, prediction, label))
+            label = (
+                who.speaker.hysteresis.update(shares, threshold, end, done + index + 1) if shares else None
+            )
+            estimates.append(self._estimate(end, end - HOP, end, who, prediction, label))
         return estimates
 
     def _change_speaker(self, earlier_hops: int, at: int) -> Steps[PendingEstimate]:
@@ -93,35 +96,39 @@ class ChannelPipeline:
         )
         estimate = yield from self._conclude(at, numbers[0] * HOP, earlier_hops)
         self._utterance = OpenUtterance(self._model, numbers[0] * HOP)
-        yield from self._utterance.push(later, numbers, [self._tracker.guess().history] * len(numbers))
+        yield from self._utterance.push(
+            later, numbers, [self._tracker.guess().judged_as.history] * len(numbers)
+        )
         return estimate
 
     def _conclude(self, at: int, end: int, hops: int | None = None) -> Steps[PendingEstimate]:
         assert self._utterance
-        speaker = self._tracker.settle(hops)
+        who = self._tracker.settle(hops)
+        speaker = who.speaker
         conclusion = yield from self._utterance.conclude(speaker.history, hops)
         prediction = conclusion.verdict.prediction
         shares = prediction.probabilities
         label = int(shares.argmax()) if len(shares) and shares.max() >= self._model.uncertain_below else None
-        estimate = self._estimate(at, self._utterance.start, end, speaker, prediction, label)
+        estimate = self._estimate(at, self._utterance.start, end, who, prediction, label)
         speaker.learn(conclusion)
+        self._tracker.record(conclusion.verdict)
         estimate.ending = Ending(conclusion.measures, speaker.motif_summary())
         if self.on_utterance:
             self.on_utterance(speaker, self._utterance.features.samples[:hops])
         return estimate
 
     def _estimate(
-        self, at: int, start: int, end: int, speaker: Speaker, prediction: Prediction, label: int | None
+        self, at: int, start: int, end: int, who: Attribution, prediction: Prediction, label: int | None
     ) -> PendingEstimate:
-        baseline = speaker.adaptation.baseline
+        baseline = who.judged_as.adaptation.baseline
         return PendingEstimate(
             at,
             start,
             end,
             self._index,
             self._number,
-            speaker,
-            speaker.name or self._name,
+            who.speaker,
+            who.name or self._name,
             baseline,
             prediction,
             label,

@@ -69,7 +69,7 @@ class Channels:
     def _restart(self, channels: int, position: int) -> None:
         self._segmenter = SpeechSegmenter(channels, self._split, position, self._analysed_until)
         for index in range(len(self._pipelines), channels):
-            tracker = self._make_tracker() if index else self._tracker
+            tracker = self._make_tracker() if index and self._split else self._tracker.sibling()
             self._pipelines.append(ChannelPipeline(self._networks, tracker, index, self._names.get(index)))
         self.on_utterance(self._on_utterance)
 

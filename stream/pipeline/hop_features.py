@@ -10,8 +10,8 @@ from ...core.graph_stream import GraphStream
 from ...core.mel import CONTEXT
 from ...models.backends.calls import Steps, together
 from ...models.encoder.streaming import SpeechEncoder
-from ...models.encoder.voices import SpeakerModel
 from ...models.interface import Hops
+from ...models.speaker.model import SpeakerModel
 
 
 class HopFeatures(NamedTuple):

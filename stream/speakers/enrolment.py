@@ -9,13 +9,13 @@ from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...core.mel import CONTEXT
 from ...core.timing import HOP, RATE
+from ...core.voiceprint import HOPS, utterance_voiceprint
 from ...models.backends.calls import run
 from ...models.runtime import LoadedModel
 from ..pipeline.hop_features import FeatureExtractor
 from ..pipeline.segmentation import find_speech
 from ..pipeline.utterance import Conclusion, conclude_whole
 from .state import Speaker
-from .voiceprint import directions
 
 CALIBRATION_S = 10
 MIN_BASELINE_S = 1
@@ -30,15 +30,7 @@ class Enrolment(NamedTuple):
 
     name: str | None
     calm: list[Conclusion]
-    voices: list[tuple[Array, int]]
-
-    def speaker(self, networks: LoadedModel) -> Speaker:
-        """Someone who is expected, and has not yet spoken."""
-        speaker = Speaker(networks.model, learns=True)
-        speaker.calibrate(self.name, self.calm)
-        for total, hops in self.voices:
-            speaker.voiceprint.add(directions(total, hops), hops)
-        return speaker
+    voiceprint: Array
 
 
 def speech_in(samples: Array) -> Array:
@@ -49,18 +41,18 @@ def speech_in(samples: Array) -> Array:
 
 def enrol(networks: LoadedModel, name: str | None, samples: Array) -> Enrolment:
     """Hear a 16 kHz recording of calm speech."""
-    enrolment = Enrolment(name, [], [])
+    calm, voiceprints = [], []
     for piece, all_hops in find_speech(samples):
         for index, hops in enumerate(np.array_split(all_hops, max(round(len(all_hops) / _STRETCH_HOPS), 1))):
             extractor = FeatureExtractor(networks.model.encoder, networks.speaker_model)
             features = run(extractor.push(hops, 0 if index else piece.lead))
-            enrolment.calm.append(run(conclude_whole(networks.model, features)))
-            enrolment.voices.append((features.voices.sum(0), len(hops)))
-    if sum(hops for _, hops in enrolment.voices) * HOP < MIN_BASELINE_S * RATE:
+            calm.append(run(conclude_whole(networks.model, features)))
+            voiceprints.append(utterance_voiceprint(features.voices.sum(0)))
+    if sum(voiceprint[HOPS] for voiceprint in voiceprints) * HOP < MIN_BASELINE_S * RATE:
         raise TonegraphError(
             f"the baseline {name} has too little speech: give about ten seconds of calm speech"
         )
-    return enrolment
+    return Enrolment(name, calm, np.sum(voiceprints, 0))
 
 
 class Calibration:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import platformdirs
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -17,6 +16,7 @@ from ...core.arrays import Array
 from ...core.errors import TonegraphError
 from ...core.timing import RATE
 from ...models.atomic_write import write_private
+from ..home import home_folder
 
 VERSION = 1
 MIN_SPEECH_S = 3
@@ -38,8 +38,7 @@ class Voice(NamedTuple):
 
 def profiles_folder() -> Path:
     """Under $TONEGRAPH_HOME, or else the user's data folder."""
-    home = os.environ.get("TONEGRAPH_HOME") or platformdirs.user_data_dir("tonegraph", appauthor=False)
-    return Path(home) / "profiles"
+    return home_folder() / "profiles"
 
 
 def stored_profiles() -> dict[str, Path]:

@@ -6,10 +6,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.motif import RollingMotif
-from ...models.interface import Model, SpeakerHistory
+from ...models.interface import Model, SpeakerHistory, Verdict
 from ..pipeline.hysteresis import LabelHysteresis
 from ..pipeline.utterance import Conclusion
-from .voiceprint import Voiceprint
 
 # Without calibration, a speaker's first utterances are what their motif is compared with.
 _REFERENCE_UTTERANCES = 3
@@ -25,15 +24,11 @@ class MotifSummary(NamedTuple):
 
 
 class Speaker:
-    """`id` is given when they first appear in an event. `learns` turns on the automatic baseline.
-
-    `voiceprint` is that of their calm speech, if they were enrolled.
-    """
+    """`id` is given when they first appear in an event. `learns` turns on the automatic baseline."""
 
     def __init__(self, model: Model, *, learns: bool) -> None:
         self.id: str | None = None
         self.name: str | None = None
-        self.voiceprint = Voiceprint()
         self.motif = RollingMotif()
         self.hysteresis = LabelHysteresis()
         self._model, self._learns = model, learns
@@ -49,19 +44,18 @@ class Speaker:
 
     def calibrate(self, name: str | None, calm: list[Conclusion]) -> None:
         """Take a name, and a new baseline from calm utterances."""
-        self.name = name
+        self.name, self.calm = name, calm
         self.adaptation = self._model.new_speaker(learns=self._learns)
         self._reference: list[Array] = [conclusion.measures for conclusion in calm]
         for conclusion in calm:
             self.adaptation.learn_calm(conclusion.verdict)
         self._refresh_history()
 
-    def take_identity(self, other: "Speaker") -> None:
-        """Turn out to be the enrolled voice that `other` stood for, and leave `other` a stranger."""
-        self.name, self.voiceprint = other.name, other.voiceprint
-        self.adaptation, self._reference = other.adaptation, other._reference
+    def learn_in_hindsight(self, verdicts: list[Verdict]) -> None:
+        """Take all that they are going to say."""
+        for verdict in verdicts:
+            self.adaptation.learn(verdict)
         self._refresh_history()
-        other.calibrate(None, [])
 
     def motif_summary(self) -> MotifSummary:
         """Their motif and baseline, as they stand."""

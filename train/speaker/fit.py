@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from ...models.speaker.network import EMBEDDING_WIDTH
+from ...models.speaker.model import EMBEDDING_WIDTH
 from ..fit.precision import fast_precision
 from .batches import Batches
 

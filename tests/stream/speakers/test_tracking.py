@@ -3,13 +3,8 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from tonegraph.models.encoder.shape import VOICE_WIDTH
-from tonegraph.models.runtime import load_model
 from tonegraph.stream import TonegraphError
-from tonegraph.stream.speakers.clustering import MAX_SPEAKERS
 from tonegraph.stream.speakers.profiles import Voice
-from tonegraph.stream.speakers.state import Speaker
-from tonegraph.stream.speakers.tracker import Tracker
 
 
 def between(speech, start_s, end_s):
@@ -59,32 +54,3 @@ def test_the_baseline_is_automatic_unless_off(hear, speech):
 def test_a_baseline_without_speech_is_refused(monitor):
     with pytest.raises(TonegraphError, match="too little speech"):
         monitor.stream(baseline=Voice("Guest", np.zeros(160_000, np.float32)))
-
-
-def test_a_name_passes_to_the_voice_that_fits_it_better(monitor):
-    model, (anna, other) = load_model(monitor.bundle), np.eye(VOICE_WIDTH)[:2]
-    enrolled = Speaker(model, learns=False)
-    enrolled.calibrate("Anna", [])
-    enrolled.voiceprint.add(anna * 1.3, 50)
-    tracker, heard = Tracker(lambda: Speaker(model, learns=False), None, [enrolled]), []
-    sister = 0.4 * anna + 0.9 * other
-    for voice in (sister, anna, sister, anna):
-        for _ in range(20):
-            tracker.hear(voice)
-        heard.append(tracker.settle().name)
-    assert heard == ["Anna", "Anna", None, "Anna"]
-
-
-def test_a_crowd_is_remembered_within_a_bound(monitor):
-    model = load_model(monitor.bundle)
-    tracker = Tracker(lambda: Speaker(model, learns=False), None, [])
-
-    def say(voice):
-        for _ in range(15):
-            tracker.hear(np.eye(VOICE_WIDTH)[voice])
-        return tracker.settle()
-
-    crowd = [say(voice) for voice in range(MAX_SPEAKERS + 50)]
-    assert len(set(crowd)) == len(crowd)
-    assert say(len(crowd) - 5) is crowd[-5]
-    assert say(0) not in crowd

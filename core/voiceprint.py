@@ -1,0 +1,89 @@
+"""Voiceprints, and the evidence that two are one person's.
+
+A voiceprint is a float32 row that adds: an utterance's is the sum of its hops', and a person's the sum of
+their utterances'. It begins with totals of how the speech sounded, and ends with the embedding.
+"""
+
+import numpy as np
+
+from .acoustics import PROSODY, Frames
+from .arrays import Array
+from .kernels import kernel
+from .mel import FRAMES_PER_HOP
+
+# WEIGHT is the speaker network's. PITCH, TILT, TREBLE and LEVEL are summed over voiced frames, in hops.
+HOPS, UTTERANCES, WEIGHT, VOICED, PITCH, TILT, TREBLE, LEVEL, EMBEDDING = range(9)
+_ALPHA_RATIO = PROSODY.index("alpha_ratio")
+# Unvoiced frames count a little, at a middling pitch, so that a whisper has a level too.
+_UNVOICED_WEIGHT, _MIDDLING_PITCH = 0.01, 31.0
+# Mel bands that a telephone carries, from 2.3 kHz, and that it does not, from 4.3 kHz.
+_NARROW_BANDS, _WIDE_BANDS = (48, 58), (64, 74)
+
+
+def hop_voiceprints(voices: Array, frames: Frames) -> Array:
+    """A row for each hop, from the speaker network's weighted embeddings and weights."""
+    return _hop_voiceprints(voices, frames.mel, frames.prosody, frames.pitch, frames.loudness)
+
+
+def utterance_voiceprint(total: Array) -> Array:
+    """The sum of an utterance's hops, scaled so that it counts for its length, however it sounded."""
+    voiceprint = total.copy()
+    embedding = voiceprint[EMBEDDING:]
+    embedding *= total[HOPS] / (np.sqrt(embedding @ embedding) + np.float32(1e-9))
+    voiceprint[UTTERANCES] = 1
+    return voiceprint
+
+
+def level_db(voiceprints: Array) -> Array:
+    """The mean level of voiced speech, with an arbitrary offset."""
+    return voiceprints[..., LEVEL] / voiceprints[..., VOICED]
+
+
+@kernel(fastmath=True)
+def _hop_voiceprints(voices: Array, mel: Array, prosody: Array, pitch: Array, loudness: Array) -> Array:
+    rows = np.zeros((len(voices), EMBEDDING + voices.shape[1] - 1), np.float32)
+    for h in range(len(voices)):
+        row = rows[h]
+        row[HOPS], row[WEIGHT] = 1, voices[h, -1]
+        for k in range(voices.shape[1] - 1):
+            row[EMBEDDING + k] = voices[h, k]
+        for f in range(FRAMES_PER_HOP):
+            voiced = pitch[h, f] > 0
+            weight = (1.0 if voiced else _UNVOICED_WEIGHT) / FRAMES_PER_HOP
+            row[VOICED] += weight
+            row[PITCH] += weight * (pitch[h, f] if voiced else _MIDDLING_PITCH)
+            row[TILT] += weight * prosody[h, f, _ALPHA_RATIO]
+            row[LEVEL] += weight * loudness[h, f]
+            for b in range(*_WIDE_BANDS):
+                row[TREBLE] += weight * mel[h, f, b] / 10
+    return rows
+
+
+@kernel(fastmath=True, error_model="numpy")
+def cosine(a: Array, b: Array) -> float:
+    """Between two voiceprints' embeddings."""
+    both = first = second = np.float32(0)
+    for k in range(np.uint64(EMBEDDING), np.uint64(len(a))):
+        both += a[k] * b[k]
+        first += a[k] * a[k]
+        second += b[k] * b[k]
+    return float(both / (np.sqrt(first) * np.sqrt(second) + 1e-12))
+
+
+@kernel(fastmath=True, error_model="numpy")
+def circumstances(a: Array, b: Array) -> tuple[float, ...]:
+    """What decides how alike one person's two voiceprints should be."""
+    brevity = 1 / np.sqrt(a[HOPS] + 1.0) + 1 / np.sqrt(b[HOPS] + 1.0)
+    return 1.0, brevity
+
+
+@kernel(fastmath=True, error_model="numpy")
+def same_voice(a: Array, b: Array, coefficients: Array) -> float:
+    """The log-likelihood ratio of one person against two, in nats.
+
+    It is linear in the cosine, with a slope and an offset (`coefficients`' rows) that follow circumstances.
+    """
+    alike, terms, total = cosine(a, b), circumstances(a, b), 0.0
+    for k in range(len(terms)):
+        total += terms[k] * (coefficients[0, k] * alike + coefficients[1, k])
+    return total
