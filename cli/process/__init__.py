@@ -1,1 +1,1 @@
-"""What a command does as a process: signals, native stderr and a slow start."""
+"""What a command does as a process: signals and a slow start."""
