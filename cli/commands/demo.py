@@ -23,6 +23,7 @@ def demo(
     ] = None,
     speakers: shared.Speakers = "auto",
     baseline: shared.Baseline = None,
+    hindsight: shared.Hindsight = False,
     features: shared.Features = False,
     alert: shared.Alerts = None,
     model: shared.ModelName = None,
@@ -45,6 +46,7 @@ def demo(
         baseline=load_baseline(baseline),
         alerts=alert or (),
         features=features,
+        hindsight=hindsight,
     )
     outlets = Outlets(
         json=json, output=output, format=format, rows=rows, overwrite=overwrite,

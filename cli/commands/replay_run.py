@@ -136,6 +136,8 @@ class ReplayRun:
                 self.outlets.note(note)
             for problem in problems:
                 self._fail(problem)
+            if sys.stderr.isatty() and self.settings.hindsight:
+                self.outlets.note("a first pass learns each recording's voices, before its results come")
             if sys.stderr.isatty() and STDIN not in files and self.jobs == 1 and self.scheduler is None:
                 self._starting.enter_context(slow_start_notice(self.outlets.note))
             yield tasks

@@ -119,7 +119,9 @@ def _on_faster_device(
             ):
                 yield max(0.0, min(d.duration_s or 0.0, settings.end_s or math.inf) - settings.start_s)
 
-    return replace(model, device=device_for_batch(Bundle.load(model.folder), durations_s(), workers))
+    # One worker is this process, which usually stays on the CPU and need not read the weights twice.
+    bundle = model.load().bundle if workers == 1 else Bundle.load(model.folder)
+    return replace(model, device=device_for_batch(bundle, durations_s(), workers))
 
 
 def _push_limits(device: str) -> tuple[int, float]:

@@ -7,10 +7,10 @@ import stat
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...core.errors import TonegraphError
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ...core.arrays import Array
     from ..monitor import Monitor
     from ..session import Stream
+    from ..speakers.hindsight import Survey
     from .decoder import Decoder
 
 STDIN = "-"
@@ -248,7 +249,8 @@ class Replay:
                 duration_s=min(filter(None, (audio.duration_s, settings.end_s)), default=None),
                 **replace(settings, start_s=audio.start_s, segments=self._segments(audio)).keywords(),
             )
-            stream = new_stream()
+            survey = (yield from self._survey(new_stream, audio)) if settings.hindsight else None
+            stream = new_stream(hindsight=survey)
         introduction = stream.status()
         if audio.decoder and audio.decoder.tracks > 1:
             introduction.settings = {**(introduction.settings or {}), "track": audio.decoder.track}
@@ -266,6 +268,27 @@ class Replay:
         if settings.segments and settings.end_s is None and not self._stop.is_set():
             with _naming(audio.name):
                 check_fit(settings.segments, stream.time)
+
+    def _survey(
+        self, new_stream: Callable[..., "Stream"], audio: _Audio
+    ) -> Generator[list[Event] | Push, Any, "Survey"]:
+        """The first pass of hindsight, whose events are dropped."""
+        from ..speakers.hindsight import Survey
+
+        if audio.again is None:
+            raise TonegraphError(
+                "--hindsight reads a recording twice, and a pipe cannot be: save it as a file"
+            )
+        survey = Survey()
+        stream = new_stream(survey=survey, alerts=(), features=False)
+        # The second pass meets the same damage, and reports it.
+        with suppress(TonegraphError):
+            for frames, lost_frames in takewhile(lambda _: not self._stop.is_set(), audio.again()):
+                stream.skip(lost_frames / audio.rate)
+                yield Push(stream, frames, len(frames) / audio.rate)
+                yield []
+        yield Push(stream, None)
+        return survey
 
     def _push_all(self, stream: "Stream", blocks: Iterator[tuple["Array", int]], audio: _Audio) -> Steps:
         heartbeat_s = audio.start_s + HOP_S

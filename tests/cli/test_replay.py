@@ -202,6 +202,20 @@ def test_the_track_with_speech_is_found_and_named(tonegraph, encode, remux, call
     assert "no track 3: it has 2" in tonegraph("replay", "a.mkv", "--track", 3).refusal
 
 
+def test_hindsight_gives_one_session_from_a_file_or_an_array(tonegraph, monitor, call):
+    events = tonegraph("replay", call, "--hindsight", "--json").events
+    assert events[0]["settings"]["hindsight"] and [e.get("state") for e in events].count("finished") == 1
+    array = monitor.analyse(soundfile.read(call, dtype="float32")[0], sample_rate=RATE, hindsight=True)
+    found = [(e["start"], e["speaker"], e["baseline"]) for e in events if e["type"] == "utterance"]
+    assert found == [(e.start, e.speaker, e.baseline) for e in array if e.type == "utterance"]
+
+
+def test_hindsight_refuses_a_pipe(spawn, call):
+    process = spawn("replay", "-", "--hindsight", stdin=subprocess.PIPE)
+    out, err = process.communicate(call.read_bytes()[:40_000], timeout=240)
+    assert (process.returncode, out) == (1, b"") and b"reads a recording twice" in err
+
+
 def test_clipping_is_mentioned(tonegraph, short_speech):
     soundfile.write("a.wav", np.clip(30 * short_speech[: 3 * RATE], -1, 1), RATE)
     assert "clipping in" in tonegraph("replay", "a.wav").err
@@ -300,7 +314,10 @@ def test_a_pipe_is_analysed_as_it_arrives(spawn, call, short_speech, expected, t
     while len(spans(heard)) < len(expected) - 1:
         heard.append(json.loads(process.stdout.readline()))
     assert spans(heard) == expected[:-1]
-    assert sum(event.type == "utterance" for event in read_log(tmp_path / "a.jsonl")) >= len(expected) - 1
+    deadline = time.monotonic() + 60
+    while (tmp_path / "a.jsonl").read_bytes().count(b'"type":"utterance"') < len(expected) - 1:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
     interrupted = raw and sys.platform != "win32"
     process.send_signal(signal.SIGTERM) if interrupted else process.stdin.close()

@@ -85,6 +85,13 @@ def test_a_second_run_on_a_folder_is_refused_until_the_first_is_gone(tonegraph, 
     assert "1 written" in tonegraph(*command).err and not list((tmp_path / "out").rglob("*.partial"))
 
 
+@pytest.mark.parametrize("option", ["--hindsight", "--features", "--alert=angry", "--track=1", "--channel=1"])
+def test_an_option_that_changes_results_is_part_of_their_receipt(tonegraph, call, option):
+    command = ["replay", call, "--output-dir", "out", "--end", 0.5]
+    assert tonegraph(*command).status == 0
+    assert "another input, model or settings" in tonegraph(*command, option).err
+
+
 def test_another_model_is_not_taken_for_the_same(tonegraph, monitor, call, tmp_path):
     manifest = msgspec.structs.replace(monitor.bundle.manifest, name="other")
     dataclasses.replace(monitor.bundle, manifest=manifest).save(tmp_path / "other")
