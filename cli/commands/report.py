@@ -18,6 +18,7 @@ Audio = Annotated[
 EmbedAudio = Annotated[
     bool, Option("--embed-audio", help="Put the audio in the page, so that anyone who has it can listen.")
 ]
+Hindsight = Annotated[bool, Option(help="Learn the voices in a first pass over each recording.")]
 KeepFolders = Annotated[bool, Option("--keep-folders", help="Show each recording's path, not only its name.")]
 
 
@@ -32,6 +33,7 @@ def report(
     end: own.End = None,
     segments: own.Segments = None,
     alert: shared.Alerts = None,
+    hindsight: Hindsight = True,
     speakers: shared.Speakers = "auto",
     baseline: shared.Baseline = None,
     channel: shared.Channel = None,
@@ -61,5 +63,5 @@ def report(
     )
     ReportRun(
         output, choose_model(model, device), settings, segments, audio or (),
-        embed_audio=embed_audio, keep_folders=keep_folders, overwrite=overwrite, jobs=jobs,
+        embed_audio=embed_audio, keep_folders=keep_folders, overwrite=overwrite, hindsight=hindsight, jobs=jobs,
     ).write(paths)  # fmt: skip

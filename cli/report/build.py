@@ -42,6 +42,7 @@ class ReportRun:
     embed_audio: bool = False
     keep_folders: bool = False
     overwrite: bool = False
+    hindsight: bool = True
     jobs: int = 1
     _errors: list[TonegraphError] = field(default_factory=list, init=False)
     # For the page, so without folders.
@@ -105,7 +106,7 @@ class ReportRun:
 
     def _analyse(self, tasks: Sequence[Task]) -> Iterator[tuple[Session, Task]]:
         # Hindsight reads a recording twice, which a pipe does not allow.
-        hindsight = not any(file_kind(task.path) == "pipe" for task in tasks)
+        hindsight = self.hindsight and not any(file_kind(task.path) == "pipe" for task in tasks)
         settings = replace(self.settings, hindsight=hindsight)
         replays = replay_each(tasks, self.model, settings, jobs=self.jobs, stop=threading.Event())
         with closing(replays):

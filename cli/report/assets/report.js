@@ -5,7 +5,7 @@ import { clock, counted, listed } from "../../web/shared/format.js";
 import { Timeline } from "../../web/shared/timeline.js";
 import { downloadCsv } from "./csv.js";
 import { Recording } from "./edits.js";
-import { showMoments } from "./moments.js";
+import { markInTranscript, showMoments, showTranscript } from "./moments.js";
 import { cautionsOf, factsOf, showOverview } from "./overview.js";
 import { Player } from "./player.js";
 import { showSpeakers } from "./speakers.js";
@@ -50,6 +50,7 @@ function redraw() {
   if (!chosen) return;
   showSpeakers(recording, edit);
   showMoments(recording, goTo);
+  showTranscript(recording, (time, turn) => timeline.goTo(time, turn));
   timeline.chosen = chosen;
   timeline.draw();
   showChosen();
@@ -62,6 +63,7 @@ function edit(change) {
 
 function showChosen() {
   showUtterance(recording, chosen, labelChoices(recording, recordings), edit);
+  markInTranscript(chosen);
 }
 
 // The panel always shows a turn, so a click beside them all leaves the last one chosen.

@@ -36,7 +36,11 @@ export function showUtterance(recording, turn, labels, edit) {
     if (typed) edit(() => recording.setLabel(turn, labels.find((label) => label.toLowerCase() === typed.toLowerCase()) ?? typed));
   };
   refill(byId("said-by"), recording.speakers.map((speaker) => new Option(nameOf(speaker), speaker.index, false, speaker === turn.speaker)));
-  byId("said-by").onchange = ({ target }) => edit(() => recording.setSpeaker(turn, recording.everySpeaker[target.value]));
+  byId("said-by").onchange = ({ target }) => {
+    // Or the next → would change the speaker again.
+    target.blur();
+    edit(() => recording.setSpeaker(turn, recording.everySpeaker[target.value]));
+  };
 
   const measures = Object.entries(turn.measures);
   byId("graphs").hidden = measures.length === 0;

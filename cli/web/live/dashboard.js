@@ -53,7 +53,7 @@ function showSession(session) {
   const { status, speakers } = session;
   refillIfChanged(byId("source"), session.source, () => [session.source]);
   byId("facts").textContent = listed(stateOf(session), clock(session.end), counted(speakers.length, "speaker"));
-  byId("level").hidden = !session.running;
+  byId("level").hidden = session.level === null;
   byId("level").value = session.level;
   const notes = [
     session.running && status?.message,

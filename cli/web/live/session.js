@@ -4,7 +4,7 @@ import { speakerColour } from "../shared/colours.js";
 
 // About two days of talk. Only the latest turns keep the points of their updates.
 const MAX_TURNS = 50_000, TRACED_TURNS = 200;
-const FADE_AFTER_S = 3, GONE_AFTER_S = 20, SPEAKING_S = 0.7, CLIPPING_SHOWN_S = 5;
+const FADE_AFTER_S = 3, GONE_AFTER_S = 20, SPEAKING_S = 0.7, CLIPPING_SHOWN_S = 5, LEVEL_SHOWN_S = 3;
 
 export class Session {
   running = true;
@@ -22,7 +22,8 @@ export class Session {
 
   constructor(event) {
     this.id = event.session;
-    this.source = event.source;
+    // The server's default names tell no two sessions apart.
+    this.source = ["stream", "upload"].includes(event.source) ? `${event.source} ${event.session}` : event.source;
     this.start = this.end = event.time ?? event.start ?? 0;
   }
 
@@ -32,9 +33,10 @@ export class Session {
   get clipping() { return this.running && this.now - this.#clippedAt < CLIPPING_SHOWN_S; }
   // The session's clock, which runs on when its events stop.
   get now() { return this.end + (performance.now() - this.#heardAt) / 1000; }
+  // From 0 to 1; null unless statuses keep coming.
   get level() {
-    const fresh = this.running && this.now - this.status?.time < 1;
-    return fresh ? Math.max(0, Math.min(1 + (this.status.level_db ?? -60) / 60, 1)) : 0;
+    const fresh = this.running && this.status?.seq > 0 && this.now - this.status.time < LEVEL_SHOWN_S;
+    return fresh ? Math.max(0, Math.min(1 + (this.status.level_db ?? -60) / 60, 1)) : null;
   }
 
   latest(speaker) {
@@ -82,6 +84,7 @@ export class Session {
   #estimate(event) {
     const { start, end, emotion, probabilities, dimensions = {}, text } = event;
     const speaker = this.#speaker(event), open = event.type === "update";
+    if (!this.labels.length) this.labels = Object.keys(probabilities);
     let turn = this.#open.get(event.utterance);
     if (!turn) {
       this.turns.push((turn = { start, trace: [] }));

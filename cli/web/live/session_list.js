@@ -4,14 +4,14 @@ import { element, refillIfChanged } from "../shared/dom.js";
 import { clock, listed } from "../shared/format.js";
 import { describeAlert, emotionTag, labelOf, nameOf, verdictOf } from "../shared/verdicts.js";
 
-const BANNER_ALERTS = 3, IDLE_AFTER_S = 20;
+const BANNER_ALERTS = 3, QUIET_AFTER_S = 20;
 
 export const linkTo = (id) => `#${encodeURIComponent(id)}`;
 
 export function stateOf(session) {
   if (!session.running) return "finished";
-  if (session.now - session.end > IDLE_AFTER_S) return "idle";
-  return { no_signal: "no signal", device_lost: "microphone lost" }[session.status?.state] ?? "live";
+  const trouble = { no_signal: "no signal", device_lost: "microphone lost" }[session.status?.state];
+  return trouble ?? (session.now - session.end > QUIET_AFTER_S ? "quiet" : "live");
 }
 
 // Rows keep their place and their link, so that neither a click nor the focus is lost as they change.

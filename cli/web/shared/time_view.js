@@ -2,7 +2,7 @@
 
 import { clamp } from "./dom.js";
 
-const MIN_SPAN_S = 2, RUNNING_SPAN_S = 45;
+const MIN_SPAN_S = 2, RUNNING_SPAN_S = 30;
 
 export class TimeView {
   #from = null;

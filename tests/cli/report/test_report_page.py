@@ -272,7 +272,14 @@ def test_alerts_marks_clipping_text_and_empty_estimates_are_shown_and_terms_expl
     assert browser.texts("#flagged li") == ["0:00.5 ⚠ S1 keeps sounding angry, until 0:03.5", "0:05.0 marked"]
     assert browser.each(".lane .alert-span", "node.getBBox().width") == [300, 0, 0]
     assert "3.2 s of audio are clipped" in browser.text("#cautions")
+    browser.run("document.querySelector('#transcript').scrollIntoView()")
+    browser.wait_for("#transcript li", "a cough")
     assert browser.texts("#transcript li")[3:] == ["0:07.0 S1 no speech (a cough)", "0:08.0 S2 sad 30%"]
+    browser.click("#transcript button", "0:07.0")
+    assert browser.text("#chosen, #text") == "no speech (a cough)"
+    browser.press("5")
+    assert browser.text("#transcript [aria-current]") == "0:07.0 S1 neutral (corrected) (a cough)"
+    browser.press("u")
     assert "no speech" not in browser.text("#speakers")
     assert {"Arousal", "Valence", "Uncertain", "Most intense"} <= set(browser.texts("footer dt"))
 
