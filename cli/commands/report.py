@@ -63,5 +63,6 @@ def report(
     )
     ReportRun(
         output, choose_model(model, device), settings, segments, audio or (),
-        embed_audio=embed_audio, keep_folders=keep_folders, overwrite=overwrite, hindsight=hindsight, jobs=jobs,
+        embed_audio=embed_audio, keep_folders=keep_folders, overwrite=overwrite,
+        hindsight=hindsight, jobs=jobs,
     ).write(paths)  # fmt: skip

@@ -145,6 +145,9 @@ class _Condenser:
         index = self._speakers.setdefault(event.speaker, len(speakers))
         if index == len(speakers):
             speakers.append(Speaker(event.speaker))
+        # A profile's name is one voice's at a time, while everyone on a named channel shares its name.
+        for other in speakers if event.speaker_name and not event.channel else ():
+            other.name = None if other.name == event.speaker_name else other.name
         speakers[index].name = event.speaker_name or speakers[index].name
         return index
 

@@ -76,6 +76,8 @@ export class Session {
     const { speaker: id, speaker_name: name } = event;
     if (!this.#speakers.has(id)) this.#speakers.set(id, { id, colour: speakerColour(this.#speakers.size) });
     const speaker = this.#speakers.get(id);
+    // A profile's name is one voice's at a time, while everyone on a named channel shares its name.
+    if (name && !event.channel) for (const other of this.#speakers.values()) if (other.name === name) other.name = null;
     speaker.name = name ?? speaker.name;
     if (!this.#baselineOff) speaker.settled = event.baseline_settled ?? speaker.settled;
     return speaker;

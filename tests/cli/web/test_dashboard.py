@@ -89,6 +89,18 @@ def test_a_provisional_speaker_leaves_no_lane(browser, page):
     assert browser.texts(".lane") == browser.texts(".speaker-card h3") == ["S1"]
 
 
+def test_a_name_stays_through_unsure_speech_until_another_voice_proves_to_own_it(browser, page):
+    talk = MadeUp()
+    talk.say(0, 1, "S1", speaker_name="Ann")
+    talk.say(1, 2, "S1")
+    page.send(talk.events)
+    browser.open(page.link)
+    browser.wait_for(".lane", "Ann")
+    page.send(talk.say(2, 3, "S2", speaker_name="Ann"))
+    browser.wait_for(".lane", "S1")
+    assert browser.texts(".lane") == ["S1", "Ann"]
+
+
 def test_an_alert_in_any_of_many_sessions_is_unmissable(browser, page):
     talks = [meeting(["Ann", "Bo"], 8, f"call {number}") for number in range(100)]
     page.send([event for talk in talks for event in talk.events])
