@@ -14,17 +14,19 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
 from ..core.timing import HOP, RATE
+from ..core.voice_statistics import VOICE_STATISTICS
 from ..models.backends.calls import run
 from ..models.bundle.format import Bundle
 from ..models.runtime import LoadedModel
 from .events import Event, ModelIdentity
-from .options import Baselines, StreamOptions  # noqa: F401
+from .options import StreamOptions
 from .pipeline.alerts import AlertWatcher
 from .pipeline.channels import Channels
 from .pipeline.event_builder import EventBuilder
 from .pipeline.hop_features import FeatureExtractor
 from .pipeline.intake import Intake, Samples
 from .pipeline.segmentation import cut_hops
+from .pipeline.user_segments import UserSegments
 from .pipeline.utterance import conclude_whole
 from .session import Stream, push_many
 from .speakers.enrolment import Enrolment, enrol
@@ -70,11 +72,13 @@ class Monitor:
     ) -> Stream:
         """Fresh state for one recording or call. The other keywords are those of `StreamOptions`."""
         options, networks = StreamOptions(speakers=speakers, **keywords), self._networks
+        if isinstance(hindsight, bool):
+            raise TonegraphError("hindsight needs the whole recording: use Monitor.analyse")
         rate = float(sample_rate) if sample_rate % 1 else int(sample_rate)
         intake = Intake(rate, operator.index(channels), encoding, options.channel, options.split_channels)
         alerts = AlertWatcher(options.alerts, self.labels)
         count = None if options.speakers == "auto" else int(options.speakers)
-        if options.split_channels and channels > 1:
+        if options.split_channels and channels > 1 and options.segments is None:
             count = 1
         given = [baseline for baseline in options.baselines if baseline not in ("auto", "off")]
         voices = [baseline if isinstance(baseline, Voice) else load_voice(baseline) for baseline in given]
@@ -91,7 +95,8 @@ class Monitor:
             "split_channels": options.split_channels,
             "device": self.device,
             "alerts": [rule.name for rule in alerts.rules],
-            "features": options.features,
+            "features": list(VOICE_STATISTICS) if options.features else [],
+            "dimensions": list(self.targets),
             "hindsight": hindsight is not None,
             "segments": options.segments is not None,
         }
@@ -100,7 +105,11 @@ class Monitor:
         builder = EventBuilder(networks, self.identity, session, str(source), options.start_s)
         introduction = {"version": _version(), "settings": settings}
         constants = {"device": self.device, "duration_s": None if duration_s is None else float(duration_s)}
-        pipelines = Channels(networks, make_tracker, intake, channel_names)
+        pipelines = (
+            Channels(networks, make_tracker, intake, channel_names, options.features)
+            if options.segments is None
+            else UserSegments(networks, make_tracker, intake, options)
+        )
         return Stream(networks, intake, builder, pipelines, alerts, introduction, constants)
 
     def push_many(

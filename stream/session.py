@@ -17,6 +17,7 @@ from .pipeline.event_builder import EventBuilder
 from .pipeline.input_level import InputLevel
 from .pipeline.intake import Intake, Samples
 from .pipeline.pending import PendingEstimate, PendingStatus
+from .pipeline.user_segments import UserSegments
 from .speakers.enrolment import Calibration, SpeechTaker
 
 
@@ -28,7 +29,7 @@ class Stream:
         networks: LoadedModel,
         intake: Intake,
         builder: EventBuilder,
-        channels: Channels,
+        channels: Channels | UserSegments,
         alerts: AlertWatcher,
         introduction: dict[str, Any],
         constants: dict[str, Any],
@@ -137,7 +138,7 @@ class Stream:
         return [] if self._state == "finished" else (yield from self._end("finished", None))
 
     def _end(self, state: str, message: str | None) -> Steps[list[Event]]:
-        events = yield from self._interrupt(0)
+        events = yield from self._interrupt(0, last=state == "finished")
         return events + self._alerts.push([self.status(state, message)], self.time)
 
     def _analyse(self, slices: Iterable[Array]) -> Steps[list[Event]]:
@@ -148,12 +149,13 @@ class Stream:
             events += self._report([*notices, *(yield from self._channels.push(frames))])
         return events
 
-    def _interrupt(self, lost: int) -> Steps[list[Event]]:
+    def _interrupt(self, lost: int, *, last: bool = False) -> Steps[list[Event]]:
         self._check_open()
         events = self._introduce() + (yield from self._analyse(self._intake.drain()))
         self._position = self._intake_start = self._position + lost
         self._due = 0
-        return events + self._report((yield from self._channels.interrupt(self._position)))
+        ending = self._channels.finish() if last else self._channels.interrupt(self._position)
+        return events + self._report((yield from ending))
 
     def _report(self, found: Sequence[PendingEstimate | PendingStatus]) -> list[Event]:
         events: list[Event] = []

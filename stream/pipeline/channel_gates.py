@@ -15,8 +15,8 @@ from ...models.vad.gate import SpeechGate
 class SeparateGates:
     """Each channel by itself: mono, and `--split-channels`."""
 
-    def __init__(self, channels: int) -> None:
-        self._gates = [SpeechGate() for _ in range(channels)]
+    def __init__(self, channels: int, device: str) -> None:
+        self._gates = [SpeechGate(device) for _ in range(channels)]
 
     def push(self, samples: Array) -> Steps[tuple[list[Array], Array | None]]:
         """Take (channels, CHUNK_CONTEXT + chunks × CHUNK) samples."""
@@ -26,8 +26,8 @@ class SeparateGates:
 class JointGates:
     """Each voice on one channel. Channels that carry the same signal share a gate."""
 
-    def __init__(self, channels: int) -> None:
-        self._gates = [SpeechGate() for _ in range(channels)]
+    def __init__(self, channels: int, device: str) -> None:
+        self._gates = [SpeechGate(device) for _ in range(channels)]
         self._twins, self._crosstalk = TwinFinder(channels), CrosstalkFilter(channels)
 
     def push(self, samples: Array) -> Steps[tuple[list[Array], Array | None]]:

@@ -13,7 +13,7 @@ from ..speakers.tracker import Attribution, Tracker
 from .hop_features import FeatureExtractor, HopFeatures
 from .pending import Ending, PendingEstimate
 from .segmentation import Speech
-from .utterance import OpenUtterance
+from .utterance import OpenUtterance, UtteranceTotals, shown_label
 
 Estimates = list[PendingEstimate]
 
@@ -21,8 +21,11 @@ Estimates = list[PendingEstimate]
 class ChannelPipeline:
     """Hops are taken in batches as large as the input allows; no result depends on where a batch ends."""
 
-    def __init__(self, networks: LoadedModel, tracker: Tracker, index: int, name: str | None) -> None:
+    def __init__(
+        self, networks: LoadedModel, tracker: Tracker, index: int, name: str | None, features: bool
+    ) -> None:
         self._model, self._tracker, self._index, self._name = networks.model, tracker, index, name
+        self._wants_features = features
         self._speaker_model = networks.speaker_model if tracker.needs_voices else None
         self._extractor: FeatureExtractor | None = None
         self._utterance: OpenUtterance | None = None
@@ -107,12 +110,13 @@ class ChannelPipeline:
         speaker = who.speaker
         conclusion = yield from self._utterance.conclude(speaker.history, hops)
         prediction = conclusion.verdict.prediction
-        shares = prediction.probabilities
-        label = int(shares.argmax()) if len(shares) and shares.max() >= self._model.uncertain_below else None
+        label = shown_label(prediction, self._model)
         estimate = self._estimate(at, self._utterance.start, end, who, prediction, label)
         speaker.learn(conclusion)
         self._tracker.record(conclusion.verdict)
-        estimate.ending = Ending(conclusion.measures, speaker.motif_summary())
+        totals = UtteranceTotals()
+        totals.add(conclusion, 1, self._utterance.features.hops(0, hops) if self._wants_features else None)
+        estimate.ending = Ending(totals.features(), totals.embedding, speaker.motif_summary())
         if self.on_utterance:
             self.on_utterance(speaker, self._utterance.features.samples[:hops])
         return estimate

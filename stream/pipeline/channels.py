@@ -29,11 +29,16 @@ class Channels:
     """Unless they are split, channels share their speakers. A channel's name goes to those who have none."""
 
     def __init__(
-        self, networks: LoadedModel, make_tracker: Callable[[], Tracker], intake: Intake, names: Sequence[str]
+        self,
+        networks: LoadedModel,
+        make_tracker: Callable[[], Tracker],
+        intake: Intake,
+        names: Sequence[str],
+        features: bool,
     ) -> None:
         if isinstance(names, str) or len(names) not in (0, intake.channels):
             raise TonegraphError(f"{names!r} is not one name for each of {intake.channels} channel(s)")
-        self._networks, self._make_tracker = networks, make_tracker
+        self._networks, self._make_tracker, self._features = networks, make_tracker, features
         self._picked, self._split = intake.channel, intake.split
         self._names = dict(enumerate(map(str, names[intake.channel - 1 :] if intake.channel else names)))
         self._tracker = make_tracker()
@@ -66,11 +71,17 @@ class Channels:
         self._restart(channels or self._segmenter.channels, resume_at)
         return estimates
 
+    def finish(self) -> Steps[Estimates]:
+        """End what is open, for good."""
+        return (yield from self._analyse((yield from self._segmenter.flush())))
+
     def _restart(self, channels: int, position: int) -> None:
-        self._segmenter = SpeechSegmenter(channels, self._split, position, self._analysed_until)
+        device = self._networks.model.device
+        self._segmenter = SpeechSegmenter(channels, self._split, position, self._analysed_until, device)
         for index in range(len(self._pipelines), channels):
             tracker = self._make_tracker() if index and self._split else self._tracker.sibling()
-            self._pipelines.append(ChannelPipeline(self._networks, tracker, index, self._names.get(index)))
+            name = self._names.get(index)
+            self._pipelines.append(ChannelPipeline(self._networks, tracker, index, name, self._features))
         self.on_utterance(self._on_utterance)
 
     def _analyse(self, found: list[ChannelSpeech]) -> Steps[Estimates]:

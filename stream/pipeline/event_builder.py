@@ -3,13 +3,16 @@
 from collections import Counter
 from typing import Any
 
-from ...core.arrays import Array
+import numpy as np
+
 from ...core.measures import MEASURES
 from ...core.timing import RATE
 from ...models.runtime import LoadedModel
 from ..events import UNCERTAIN, Event, ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
 from ..speakers.state import MotifSummary
 from .pending import PendingEstimate
+
+_PRECISION = 1e7
 
 
 class EventBuilder:
@@ -36,49 +39,62 @@ class EventBuilder:
 
     def report(self, pending: PendingEstimate) -> list[Event]:
         """An update; or an utterance and its speaker's motif."""
-        speaker, prediction = pending.speaker, pending.prediction
+        speaker, prediction, ending = pending.speaker, pending.prediction, pending.ending
         speaker.id = speaker.id or f"S{self._next('speaker') + 1}"
         if pending.channel_index not in self._open_utterances:
             self._open_utterances[pending.channel_index] = self._next("utterance index")
-        probabilities = _named(self._labels, prediction.probabilities)
+        # Rounding all at once takes half the time of rounding each.
+        parts = prediction.probabilities, prediction.dimensions, *prediction.by_model.values()
+        values = iter((np.rint(np.concatenate(parts, dtype=float) * _PRECISION) / _PRECISION).tolist())
+        probabilities = dict(zip(self._labels, values, strict=False))
+        dimensions = dict(zip(self._targets, values, strict=False))
         models = {}
-        for name, values in prediction.by_model.items():
-            own = _named(self._labels, values)
-            models[name] = ModelVerdict(max(own, key=own.__getitem__, default=None), own)
-        emotion = UNCERTAIN if pending.label is None else self._labels[pending.label]
-        who: dict[str, Any] = {
-            "speaker": speaker.id,
-            "speaker_name": pending.name,
-            "channel": pending.channel,
-        }
-        estimate: dict[str, Any] = who | {
-            "start": self.seconds(pending.start),
-            "end": self.seconds(pending.end),
-            "utterance": self._open_utterances[pending.channel_index],
-            "emotion": emotion if probabilities else None,
-            "confidence": probabilities.get(emotion, max(probabilities.values(), default=None)),
-            "probabilities": probabilities,
-            "dimensions": _named(self._targets, prediction.dimensions),
-            "models": models,
-            "baseline": pending.baseline,
-        }
-        if pending.ending is None:
-            return [Update(**self._header("update"), **estimate)]
+        for name in prediction.by_model:
+            own = dict(zip(self._labels, values, strict=False))
+            models[name] = ModelVerdict(max(own, key=own.__getitem__) if own else None, own)
+        emotion = confidence = None
+        if pending.label is not None:
+            confidence = probabilities[emotion := self._labels[pending.label]]
+        elif probabilities:
+            emotion, confidence = UNCERTAIN, max(probabilities.values())
+        event = (Utterance if ending else Update)(
+            session=self._session,
+            seq=self._next("utterance" if ending else "update"),
+            source=self._source,
+            start=self.seconds(pending.start),
+            end=self.seconds(pending.end),
+            utterance=self._open_utterances[pending.channel_index],
+            speaker=speaker.id,
+            speaker_name=pending.name,
+            channel=pending.channel,
+            emotion=emotion,
+            confidence=confidence,
+            probabilities=probabilities,
+            dimensions=dimensions,
+            models=models,
+            baseline=pending.baseline,
+        )
+        if not (ending and isinstance(event, Utterance)):
+            return [event]
         del self._open_utterances[pending.channel_index]
-        features = _named(MEASURES, pending.ending.measures)
-        return [
-            Utterance(**self._header("utterance"), **estimate, features=features),
-            self._motif(pending.ending.motif, who),
-        ]
+        event.features = ending.features
+        if ending.embedding is not None:
+            event.embedding = ending.embedding.astype(float).round(5).tolist()
+        if segment := ending.segment:
+            event.start, event.end, event.utterance = float(segment.start), float(segment.end), ending.index
+            event.text = segment.text
+        return [event, self._motif(ending.motif, event)] if ending.motif else [event]
 
-    def _motif(self, motif: MotifSummary, who: dict[str, Any]) -> Motif:
+    def _motif(self, motif: MotifSummary, utterance: Utterance) -> Motif:
         moments = {
             name: Moments(*row) for name, row in zip(MEASURES, motif.moments.T.round(6).tolist(), strict=True)
         }
         distance = motif.baseline_distance and round(motif.baseline_distance, 3)
         return Motif(
             **self._header("motif"),
-            **who,
+            speaker=utterance.speaker,
+            speaker_name=utterance.speaker_name,
+            channel=utterance.channel,
             utterances=motif.utterances,
             moments=moments,
             baseline_distance=distance,
@@ -91,7 +107,3 @@ class EventBuilder:
     def _next(self, kind: str) -> int:
         self._counts[kind] += 1
         return self._counts[kind] - 1
-
-
-def _named(names: list[str] | tuple[str, ...], values: Array) -> dict[str, float]:
-    return dict(zip(names, values.astype(float).round(7).tolist(), strict=True))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...core.arrays import Array
 from ...models.interface import Prediction
+from ..segments.segment import Segment
 from ..speakers.state import MotifSummary, Speaker
 
 
@@ -11,8 +12,13 @@ from ..speakers.state import MotifSummary, Speaker
 class Ending:
     """What is known only when an utterance is over."""
 
-    measures: Array
-    motif: MotifSummary
+    features: dict[str, float]
+    embedding: Array | None
+    # None without speech.
+    motif: MotifSummary | None
+    # The user's own segment, and its place among theirs.
+    segment: Segment | None = None
+    index: int = 0
 
 
 @dataclass(slots=True)

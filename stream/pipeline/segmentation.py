@@ -39,9 +39,16 @@ class SpeechSegmenter:
     Unless `separate`, a voice that reaches several channels is found on one. No run starts before `floor`.
     """
 
-    def __init__(self, channels: int = 1, separate: bool = False, position: int = 0, floor: int = 0) -> None:
+    def __init__(
+        self,
+        channels: int = 1,
+        separate: bool = False,
+        position: int = 0,
+        floor: int = 0,
+        device: str = "cpu",
+    ) -> None:
         self.channels, self.position = channels, position
-        self._gates = (SeparateGates if separate or channels == 1 else JointGates)(channels)
+        self._gates = (SeparateGates if separate or channels == 1 else JointGates)(channels, device)
         self._segmenters = [
             Segmenter(position - position % HOP, max(position, floor)) for _ in range(channels)
         ]
@@ -109,15 +116,20 @@ class SpeechSegmenter:
         return samples
 
 
+def joined(earlier: Speech | None, later: Speech) -> Speech:
+    """Two pieces of one run as one."""
+    if earlier is None:
+        return later
+    head, tail = earlier.piece, later.piece
+    piece = Piece(head.start, head.hops + tail.hops, head.lead, tail.end, tail.closed_at)
+    return Speech(piece, np.concatenate((earlier.hops, later.hops)))
+
+
 def find_speech(samples: Array) -> list[Speech]:
     """The whole runs of a 16 kHz recording, as a stream would find them."""
     runs: list[Speech] = []
-    for _, _, (piece, hops) in _segment(np.asarray(samples, np.float32)[:, None]):
-        if runs and runs[-1].piece.end is None:
-            head, earlier = runs.pop()
-            piece = Piece(head.start, head.hops + piece.hops, head.lead, piece.end)
-            hops = np.concatenate((earlier, hops))
-        runs.append(Speech(piece, hops))
+    for _, _, speech in _segment(np.asarray(samples, np.float32)[:, None]):
+        runs.append(joined(runs.pop() if runs and runs[-1].piece.end is None else None, speech))
     return runs
 
 

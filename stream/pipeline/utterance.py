@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.arrays import Array
 from ...core.graph_stream import GraphStream
 from ...core.measures import MEASURES
 from ...core.timing import WINDOW_HOPS
+from ...core.voice_statistics import VoiceStatistics
 from ...models.backends.calls import Steps
-from ...models.interface import Model, Prediction, SpeakerHistory, Verdict, stranger
+from ...models.interface import Model, Prediction, SpeakerHistory, Verdict, mean_prediction, stranger
 from .hop_features import HopFeatures
 
 
@@ -58,3 +61,41 @@ def conclude_whole(
     utterance, speaker, hops = OpenUtterance(model), speaker or stranger(model), len(features.samples)
     yield from utterance.push(features, list(range(hops)), [speaker] * hops)
     return (yield from utterance.conclude(speaker))
+
+
+def shown_label(prediction: Prediction, model: Model) -> int | None:
+    """The index of an utterance's label; None is `uncertain`."""
+    shares = prediction.probabilities
+    return int(shares.argmax()) if len(shares) and shares.max() >= model.uncertain_below else None
+
+
+class UtteranceTotals:
+    """What an `utterance` event reports: one conclusion, or the running mean of a segment's."""
+
+    def __init__(self) -> None:
+        self.prediction: Prediction | None = None
+        self.embedding: Array | None = None
+        self._measures: Array = np.zeros(len(MEASURES))
+        self._statistics: VoiceStatistics | None = None
+        self._weight = 0
+
+    def add(self, conclusion: Conclusion, weight: int, features: HopFeatures | None) -> None:
+        """Given the `features` that it rests on, also keep the voice's statistics and the embedding."""
+        verdict, self._weight = conclusion.verdict, self._weight + weight
+        share = weight / self._weight
+        self._measures = self._measures + share * (conclusion.measures - self._measures)
+        if self.prediction:
+            self.prediction = mean_prediction([self.prediction, verdict.prediction], [1 - share, share])
+        else:
+            self.prediction = verdict.prediction
+        if features:
+            self._statistics = self._statistics or VoiceStatistics()
+            self._statistics.add(features.samples, features.descriptors)
+            if verdict.embedding is not None:
+                before = 0 if self.embedding is None else self.embedding
+                self.embedding = before + share * (verdict.embedding - before)
+
+    def features(self) -> dict[str, float]:
+        """The graph measures and any statistics, by name. Empty without speech."""
+        measures = dict(zip(MEASURES, self._measures.round(7).tolist(), strict=True)) if self._weight else {}
+        return measures | self._statistics.values() if self._statistics else measures

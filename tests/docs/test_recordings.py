@@ -27,7 +27,7 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
-@pytest.mark.parametrize("code", blocks("api.md", "python"), ids=["file", "array", "push", "log"])
+@pytest.mark.parametrize("code", blocks("api.md", "python"), ids=["file", "array", "push", "many", "log"])
 def test_each_api_example_prints_the_utterances(code, monitor, call, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(call, "call.wav")
