@@ -28,7 +28,7 @@ def visibility_graph(series: ArrayLike, *, horizontal: bool = False) -> Array:
     if horizontal:
         return _horizontal_edges(heights)
     if len(heights) <= _SHORT:
-        return _short_natural_edges(heights)
+        return _short_natural_edges(heights).copy()
     capacity = 6 * len(heights)
     while True:
         edges = np.empty((min(capacity, MAX_EDGES), 2), np.int32)
@@ -48,8 +48,8 @@ def _natural_edges(heights: Array, edges: Array) -> int:
     of the last one, and those are already sorted by slope.
     """
     one = np.uint64(1)
-    slopes = np.empty(len(edges))
-    starts = np.zeros(len(heights) + 1, np.uint64)
+    slopes = zeros(len(edges), np.float64)
+    starts = zeros(len(heights) + 1, np.uint64)
     count = np.uint64(0)
     for point in range(one, np.uint64(len(heights))):
         height = heights[point]
@@ -115,13 +115,13 @@ def _short_natural_edges(heights: Array) -> Array:
                 edges[edge, 0], edges[edge, 1] = later - 1 - 64 * word - bit, later
                 bits &= bits - one
                 edge += one
-    return edges[:edge].copy()
+    return edges[:edge]
 
 
 @kernel()
 def _horizontal_edges(heights: Array) -> Array:
-    edges = np.empty((2 * len(heights), 2), np.int32)
-    exposed = np.empty(len(heights), np.int32)
+    edges = zeros((2 * len(heights), 2), np.int32)
+    exposed = zeros(len(heights), np.int32)
     count = depth = 0
     for point in range(len(heights)):
         while depth:

@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ...core.arrays import Array
@@ -51,12 +52,15 @@ def resolve_device(device: str) -> str:
     return "cuda"
 
 
-def device_for_batch(bundle: Bundle, durations_s: Iterable[float], workers: int = 1) -> str:
+def device_for_batch(
+    model: Bundle | str | Path | None, durations_s: Iterable[float], workers: int = 1
+) -> str:
     """What `auto` means for recordings: "cuda" if it would save more than it takes to start, else itself."""
-    cost = _ENCODER_S * len(bundle.files.get("encoder.onnx", b"")) / workers
-    if not (cost and all(map(importlib.util.find_spec, ("torch", "onnx"))) and _has_cuda_driver()):
+    if not (all(map(importlib.util.find_spec, ("torch", "onnx"))) and _has_cuda_driver()):
         return "auto"
-    if not any(total * cost > _CUDA_START_S for total in accumulate(durations_s)):
+    bundle = model if isinstance(model, Bundle) else Bundle.load(model)
+    cost = _ENCODER_S * len(bundle.files.get("encoder.onnx", b"")) / workers
+    if not cost or not any(total * cost > _CUDA_START_S for total in accumulate(durations_s)):
         return "auto"
     import torch
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class _OpenSegment:
         self.start, self.end = (round((time - start_s) * RATE) for time in (segment.start, segment.end))
         self.origin = self.start - _WARM_UP
         self.attribution: Attribution | None = None
+        self.estimate: PendingEstimate | None = None
         self.totals, self.baseline = UtteranceTotals(), "none"
         self._segmenter: SpeechSegmenter | None = None
         self._open_runs: dict[int, Speech] = {}
@@ -101,6 +103,8 @@ class UserSegments:
         self._unknown = speakers.make_speaker()
         self._unknown.id = "unknown"
         self._open: list[_OpenSegment] = []
+        # Results keep the order of their starts, so one that lies within a longer segment waits for it.
+        self._unreported: deque[_OpenSegment] = deque()
         self._columns = {segment.channel: _column(segment, intake) for segment in segments}
         self._waiting = deque(sorted(enumerate(segments), key=lambda item: item[1].start))
 
@@ -133,6 +137,7 @@ class UserSegments:
             index, segment = self._waiting.popleft()
             column, device = self._columns[segment.channel], self._networks.model.device
             self._open.append(_OpenSegment(index, segment, start_s, column, device))
+            self._unreported.append(self._open[-1])
         pushed = yield from together(segment.push(frames, position, ends) for segment in self._open)
         batches = [batch for own in pushed for batch in own]
         batches += [s.take_batch(max(s.end, 0), last=True) for s in self._open if s.end <= until]
@@ -159,7 +164,10 @@ class UserSegments:
                 if self._on_utterance:
                     self._on_utterance(who.speaker, own.samples)
             if last:
-                estimates.append(self._estimate(at, owner))
+                owner.estimate = self._estimate(at, owner)
+                while self._unreported and (estimate := self._unreported[0].estimate):
+                    estimates.append(replace(estimate, at=at))
+                    self._unreported.popleft()
         return estimates
 
     def _extract(self, owner: _OpenSegment, run: Speech) -> Steps[HopFeatures]:

@@ -37,6 +37,7 @@ def test_each_segment_gets_one_utterance_whatever_the_block_size(hear, speech, a
     events = hear(audio, segments=segments)
     found = [Segment(e.start, e.end, e.speaker_name, e.text) for e in by_index(events)]
     assert found == segments
+    assert [e.start for e in events if e.type == "utterance"] == sorted(s.start for s in segments)
     assert "update" not in {event.type for event in events}
     assert_same(hear(*np.split(audio, range(size, len(audio), size)), segments=segments), events)
 
