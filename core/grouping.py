@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .voiceprint import HOPS, same_voice
 
 # Speech on another channel is another person's, unless the voices match beyond doubt. In nats.
@@ -20,8 +20,9 @@ def group(voiceprints: Array, channels: Array, coefficients: Array, threshold: f
     `threshold`, or while there are more than `most`. `channels` are bit masks; rows are in order of time.
     """
     count = len(voiceprints)
-    groups, latest, scores = np.arange(count), np.arange(count), np.empty((count, count))
+    groups, latest, scores = zeros(count, np.int64), zeros(count, np.int64), zeros((count, count), np.float64)
     for a in range(count):
+        groups[a] = latest[a] = a
         for b in range(a + 1, count):
             scores[a, b] = _score(voiceprints[a], voiceprints[b], channels[a] & channels[b], coefficients)
     for remaining in range(count, 1, -1):
@@ -51,7 +52,7 @@ def group(voiceprints: Array, channels: Array, coefficients: Array, threshold: f
 @kernel()
 def match(voiceprints: Array, channels: Array, other: Array, its_channels: int, coefficients: Array) -> Array:
     """The log-likelihood ratio that each row is the voice in `other`."""
-    scores = np.empty(len(voiceprints))
+    scores = zeros(len(voiceprints), np.float64)
     for row in range(len(scores)):
         scores[row] = _score(voiceprints[row], other, channels[row] & its_channels, coefficients)
     return scores

@@ -22,7 +22,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def compile_lazily(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(function, **_ALWAYS | options)
         compiled._cache = KernelCache(function, options)
-        compiled.compile = _seldom_collecting()(compiled.compile)  # type: ignore[method-assign]
+        compiled.compile = _seldom_collecting()(compiled.compile)
         return compiled
 
     return compile_lazily
@@ -42,7 +42,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 def _zeros(_: Any, shape: Any, dtype: Any) -> tuple[Any, Callable[..., Any]]:
     """`np.zeros(shape, dtype)` in a kernel. NumPy's own is compiled anew for each use, in 0.1 s."""
-    kinds = list(shape) if isinstance(shape, types.BaseTuple) else [shape]
+    kinds = [shape] if isinstance(shape, types.Integer) else list(shape)
     array_type = types.Array(dtype.dtype, len(kinds), "C")
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:

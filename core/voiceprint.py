@@ -8,7 +8,7 @@ import numpy as np
 
 from .acoustics import PROSODY, Frames
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .mel import FRAMES_PER_HOP
 
 # WEIGHT is the speaker network's. PITCH, TILT, TREBLE and LEVEL are summed over voiced frames, in hops.
@@ -41,7 +41,7 @@ def level_db(voiceprints: Array) -> Array:
 
 @kernel(fastmath=True)
 def _hop_voiceprints(voices: Array, mel: Array, prosody: Array, pitch: Array, loudness: Array) -> Array:
-    rows = np.zeros((len(voices), EMBEDDING + voices.shape[1] - 1), np.float32)
+    rows = zeros((len(voices), EMBEDDING + voices.shape[1] - 1), np.float32)
     for h in range(len(voices)):
         row = rows[h]
         row[HOPS], row[WEIGHT] = 1, voices[h, -1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.kernels import kernel
+from ...core.kernels import kernel, zeros
 from ...core.voiceprint import VOICED, same_voice
 
 # A change needs this many hops on each side, and is found at most 1.8 s after it.
@@ -18,7 +18,7 @@ def find_change(
     """How many hops came before a change, or 0. Row n of `sums` is the voiceprint of the first n hops."""
     hops = len(sums) - 1
     newest, lowest, best = hops - SIDE_HOPS + 1, threshold, 0
-    after = np.empty_like(sums[0])
+    after = zeros(sums.shape[1], np.float32)
     for cut in range(max(SIDE_HOPS, hops - _LATEST_HOPS), newest + 1):
         # The network looks back, so the hop at the cut holds both voices.
         for k in range(len(after)):
