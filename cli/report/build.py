@@ -67,6 +67,8 @@ class ReportRun:
         if sessions:
             recordings = [self._recording(*pair, finder, len(sessions) == 1) for pair in analysed]
             finder.check_all_used()
+            for refusal in finder.refusals:
+                note(str(refusal))
             page = render(sessions, self._embed(sessions, recordings), self._problems, self.keep_folders)
             with writing(self.output):
                 write_whole(self.output, page)

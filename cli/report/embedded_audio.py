@@ -17,18 +17,19 @@ _BITS_PER_CHANNEL_S = 24_000
 
 
 def encode_opus(session: Session, path: Path) -> bytes:
-    """The session's stretch as Ogg, without the file's tags. Stereo stays so, and more channels are mixed."""
+    """What was analysed, as Ogg without the file's tags. Stereo stays so, and more channels are mixed."""
     ogg = io.BytesIO()
     with (
         open_local(path) as file,
         Decoder(file, str(path), track=session.track) as decoder,
         av.open(ogg, "w", "ogg") as container,
     ):
-        channels, layout = (2, "stereo") if decoder.channels == 2 else (1, "mono")
+        channels, layout = (2, "stereo") if decoder.channels == 2 and not session.channel else (1, "mono")
         options = {"b": str(channels * _BITS_PER_CHANNEL_S), "compression_level": "1"}
         track = container.add_stream("libopus", _RATE, options, layout=layout)
         for frames in _unbroken(decoder, session.start, session.end):
-            samples = frames if channels == 2 else frames.mean(1)
+            chosen = frames[:, session.channel - 1 : session.channel] if session.channel else frames
+            samples = chosen if channels == 2 else chosen.mean(1)
             frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
             frame.sample_rate = decoder.sample_rate
             container.mux(track.encode(frame))

@@ -43,6 +43,11 @@ class AudioFinder:
                 return path
         return None
 
+    @property
+    def refusals(self) -> list[TonegraphError]:
+        """Why each file that looked right was of no use."""
+        return [error for path, error in self._refusals.items() if path not in self._used]
+
     def check_all_used(self) -> None:
         """Refuse a file or folder of --audio that gave no session its recording."""
         for given in self._given:

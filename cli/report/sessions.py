@@ -70,7 +70,9 @@ class Session(msgspec.Struct):
     clipped_s: float = 0.0
     # What decoding found, such as a file that was cut short.
     remark: str | None = None
+    # What the user chose to analyse, counted from 1.
     track: int | None = None
+    channel: int | None = None
     # The end of some hop, which places all the others.
     grid_s: float = 0.0
     speakers: list[Speaker] = []
@@ -117,8 +119,9 @@ class _Condenser:
             session.duration_s = event.duration_s or session.duration_s
             session.dropped_s, session.clipped_s = event.dropped_s, event.clipped_s
             session.remark = event.message if session.finished else None
-            if isinstance(track := (event.settings or {}).get("track"), int):
-                session.track = track
+            for name in ("track", "channel"):
+                if isinstance(number := (event.settings or {}).get(name), int) and number > 0:
+                    setattr(session, name, number)
         elif isinstance(event, Update):
             session.grid_s = event.end
             arousal, valence = event.dimensions.get("arousal"), event.dimensions.get("valence")

@@ -30,9 +30,14 @@ export function downloadCsv(recordings) {
   const columns = [
     ...Object.entries(COLUMNS),
     ...keysOf("probabilities").map((label) => [`p_${label}`, (turn) => turn.probabilities[label]]),
-    ...keysOf("dimensions").map((name) => [name in COLUMNS ? `dimension_${name}` : name, (turn) => turn.dimensions[name]]),
+    ...keysOf("dimensions").map((name) => [
+      name in COLUMNS ? `dimension_${name}` : name,
+      (turn) => turn.dimensions[name],
+    ]),
   ];
-  const rows = recordings.flatMap((recording) => recording.turns.map((turn) => columns.map(([, cell]) => cell(turn, recording))));
+  const rows = recordings.flatMap((recording) =>
+    recording.turns.map((turn) => columns.map(([, cell]) => cell(turn, recording))),
+  );
   const lines = [columns.map(([name]) => name), ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`);
   // Without a byte order mark, Excel misreads accents.
   const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
@@ -41,4 +46,8 @@ export function downloadCsv(recordings) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export const stemOf = (path) => path.split(/[\\/]/).at(-1).replace(/\.[^.]*$/, "");
+export const stemOf = (path) =>
+  path
+    .split(/[\\/]/)
+    .at(-1)
+    .replace(/\.[^.]*$/, "");

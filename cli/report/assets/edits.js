@@ -22,18 +22,33 @@ export class Recording {
     this.load();
   }
 
-  get editCount() { return ["labels", "speakers", "names", "merges"].reduce((sum, kind) => sum + Object.keys(this.edits[kind]).length, 0); }
-  get canUndo() { return this.#undo.length > 0; }
+  get editCount() {
+    return ["labels", "speakers", "names", "merges"].reduce(
+      (sum, kind) => sum + Object.keys(this.edits[kind]).length,
+      0,
+    );
+  }
+  get canUndo() {
+    return this.#undo.length > 0;
+  }
 
   mergedInto(speaker) {
     return this.everySpeaker.filter((other) => other !== speaker && this.#resolve(other.index) === speaker);
   }
 
-  setLabel(turn, label) { this.#set("labels", turn.index, label, turn.modelEmotion); }
-  setSpeaker(turn, speaker) { this.#set("speakers", turn.index, speaker.index, this.#original.turns[turn.index].speaker); }
-  rename(speaker, name) { this.#set("names", speaker.index, name, this.#original.speakers[speaker.index].name ?? ""); }
+  setLabel(turn, label) {
+    this.#set("labels", turn.index, label, turn.modelEmotion);
+  }
+  setSpeaker(turn, speaker) {
+    this.#set("speakers", turn.index, speaker.index, this.#original.turns[turn.index].speaker);
+  }
+  rename(speaker, name) {
+    this.#set("names", speaker.index, name, this.#original.speakers[speaker.index].name ?? "");
+  }
   // Merging a speaker into themself separates them again.
-  merge(speaker, into) { this.#set("merges", speaker.index, into.index, speaker.index); }
+  merge(speaker, into) {
+    this.#set("merges", speaker.index, into.index, speaker.index);
+  }
 
   discard() {
     this.#undo.push(this.edits);
@@ -80,7 +95,8 @@ export class Recording {
   #apply(edits) {
     const original = this.#original;
     this.edits = edits;
-    for (const speaker of this.everySpeaker) speaker.name = edits.names[speaker.index] ?? original.speakers[speaker.index].name;
+    for (const speaker of this.everySpeaker)
+      speaker.name = edits.names[speaker.index] ?? original.speakers[speaker.index].name;
     for (const speaker of this.everySpeaker) this.#resolve(speaker.index).name ||= speaker.name;
     this.speakers = this.everySpeaker.filter((speaker) => !(speaker.index in edits.merges));
     for (const turn of this.turns) {

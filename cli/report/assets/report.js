@@ -43,8 +43,15 @@ function redraw() {
   byId("edit-count").textContent = edits ? counted(edits, "edit") : "";
   byId("undo").hidden = !recording?.canUndo;
   byId("discard").hidden = !recording?.editCount;
-  const cautions = [...problems, ...(recording ? cautionsOf(recording) : []), recordings.some((each) => !each.saved) && NOT_SAVED];
-  refill(byId("cautions"), cautions.map((caution) => caution && element("p.note", caution)));
+  const cautions = [
+    ...problems,
+    ...(recording ? cautionsOf(recording) : []),
+    recordings.some((each) => !each.saved) && NOT_SAVED,
+  ];
+  refill(
+    byId("cautions"),
+    cautions.map((caution) => caution && element("p.note", caution)),
+  );
   showPlayback();
   if (!recording) return showOverview(recordings);
   if (!chosen) return;
@@ -100,10 +107,12 @@ function showPlayback() {
 
 // Choose each turn as it begins, and page on when the cursor leaves the view, unless the reader has looked elsewhere.
 function follow(time) {
-  const { view } = timeline, turn = recording.turns.findLast(({ start }) => start <= time + 0.01);
+  const { view } = timeline,
+    turn = recording.turns.findLast(({ start }) => start <= time + 0.01);
   const leaves = time > view.to && timeline.cursorTime <= view.to && view.to < recording.end;
   if (leaves) view.moveTo(time - view.span / 10);
-  const begins = turn && turn !== lastPlayed && time < turn.end && !byId("utterance").querySelector("input:focus, select:focus");
+  const begins =
+    turn && turn !== lastPlayed && time < turn.end && !byId("utterance").querySelector("input:focus, select:focus");
   if (begins) {
     timeline.chosen = chosen = lastPlayed = turn;
     showChosen();
@@ -131,7 +140,10 @@ async function takeAudio(files) {
   const action = afterPick;
   afterPick = null;
   const messages = await player.take(files, recordings);
-  refill(byId("audio-notes"), messages.map((message) => element("p.note", message)));
+  refill(
+    byId("audio-notes"),
+    messages.map((message) => element("p.note", message)),
+  );
   if (messages.length) byId("audio-notes").scrollIntoView({ block: "nearest" });
   showPlayback();
   if (player.source && chosen) action?.();
@@ -142,7 +154,10 @@ function labelWithKey(index) {
   if (label) edit(() => recording.setLabel(chosen, label));
 }
 
-byId("recordings").append(new Option("Overview", ""), ...recordings.map((each) => new Option(each.title, each.index + 1)));
+byId("recordings").append(
+  new Option("Overview", ""),
+  ...recordings.map((each) => new Option(each.title, each.index + 1)),
+);
 byId("recordings").hidden = recordings.length < 2;
 byId("recordings").onchange = ({ target }) => {
   location.hash = target.value;
@@ -150,7 +165,9 @@ byId("recordings").onchange = ({ target }) => {
 };
 byId("download").onclick = () => downloadCsv(recordings);
 byId("undo").onclick = () => edit(() => recording.undo());
-byId("discard").onclick = () => confirm(`Discard your ${counted(recording.editCount, "edit")} of ${recording.title}?`) && edit(() => recording.discard());
+byId("discard").onclick = () =>
+  confirm(`Discard your ${counted(recording.editCount, "edit")} of ${recording.title}?`) &&
+  edit(() => recording.discard());
 byId("previous").onclick = () => timeline.step(-1);
 byId("next").onclick = () => timeline.step(1);
 byId("hear").onclick = hear;
@@ -159,10 +176,17 @@ byId("file").oncancel = () => (afterPick = null);
 byId("graphs").open = byId("correct").open = matchMedia("(min-width: 1001px)").matches;
 onPick(byId("pick"), byId("file"), takeAudio);
 onDrop(takeAudio);
-onKeys({
-  ...timeline.keys, " ": hear, h: hear, p: playOn, u: byId("undo").onclick,
-  ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [index + 1, () => labelWithKey(index)])),
-}, () => Boolean(chosen));
+onKeys(
+  {
+    ...timeline.keys,
+    " ": hear,
+    h: hear,
+    p: playOn,
+    u: byId("undo").onclick,
+    ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [index + 1, () => labelWithKey(index)])),
+  },
+  () => Boolean(chosen),
+);
 addEventListener("hashchange", () => {
   route();
   scrollTo(0, 0);

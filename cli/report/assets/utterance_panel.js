@@ -9,7 +9,9 @@ import { graphFigures } from "./graphs.js";
 // The model's labels, then "uncertain", then the reader's own from any recording.
 export function labelChoices(recording, recordings) {
   const own = recordings.flatMap((each) => Object.values(each.edits.labels)).sort();
-  return [...new Set([...recording.labels, ...Object.keys(recording.turns[0]?.probabilities ?? {}), UNCERTAIN, ...own])];
+  return [
+    ...new Set([...recording.labels, ...Object.keys(recording.turns[0]?.probabilities ?? {}), UNCERTAIN, ...own]),
+  ];
 }
 
 // `edit` runs a change and redraws.
@@ -21,11 +23,22 @@ export function showUtterance(recording, turn, labels, edit) {
   byId("previous").ariaDisabled = turn === recording.turns[0];
   byId("next").ariaDisabled = turn === recording.turns.at(-1);
 
-  refill(byId("labels"), labels.map((label, index) => {
-    const row = labelRow(label, Object.hasOwn(turn.probabilities, label) ? turn.probabilities[label] : undefined, "button");
-    row.prepend(element("kbd", index < 9 ? String(index + 1) : ""));
-    return Object.assign(row, { name: `label-${index}`, ariaPressed: label === turn.emotion, onclick: () => edit(() => recording.setLabel(turn, label)) });
-  }));
+  refill(
+    byId("labels"),
+    labels.map((label, index) => {
+      const row = labelRow(
+        label,
+        Object.hasOwn(turn.probabilities, label) ? turn.probabilities[label] : undefined,
+        "button",
+      );
+      row.prepend(element("kbd", index < 9 ? String(index + 1) : ""));
+      return Object.assign(row, {
+        name: `label-${index}`,
+        ariaPressed: label === turn.emotion,
+        onclick: () => edit(() => recording.setLabel(turn, label)),
+      });
+    }),
+  );
   byId("restore").hidden = !turn.corrected;
   byId("restore").textContent = `Back to the model's “${labelOf({ ...turn, emotion: turn.modelEmotion })}”`;
   byId("restore").onclick = () => edit(() => recording.setLabel(turn, turn.modelEmotion));
@@ -33,9 +46,15 @@ export function showUtterance(recording, turn, labels, edit) {
     const typed = target.value.trim();
     target.value = "";
     target.blur();
-    if (typed) edit(() => recording.setLabel(turn, labels.find((label) => label.toLowerCase() === typed.toLowerCase()) ?? typed));
+    if (typed)
+      edit(() =>
+        recording.setLabel(turn, labels.find((label) => label.toLowerCase() === typed.toLowerCase()) ?? typed),
+      );
   };
-  refill(byId("said-by"), recording.speakers.map((speaker) => new Option(nameOf(speaker), speaker.index, false, speaker === turn.speaker)));
+  refill(
+    byId("said-by"),
+    recording.speakers.map((speaker) => new Option(nameOf(speaker), speaker.index, false, speaker === turn.speaker)),
+  );
   byId("said-by").onchange = ({ target }) => {
     // Or the next → would change the speaker again.
     target.blur();
@@ -46,5 +65,10 @@ export function showUtterance(recording, turn, labels, edit) {
   byId("graphs").hidden = measures.length === 0;
   byId("no-graphs").hidden = Boolean(turn.graphs);
   refill(byId("figures"), turn.graphs ? graphFigures(turn.graphs, turn.speaker.colour) : []);
-  refill(byId("measures"), measures.map(([name, value]) => element("div", element("dt", name.replaceAll("_", " ")), element("dd", String(value)))));
+  refill(
+    byId("measures"),
+    measures.map(([name, value]) =>
+      element("div", element("dt", name.replaceAll("_", " ")), element("dd", String(value))),
+    ),
+  );
 }

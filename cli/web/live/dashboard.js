@@ -17,7 +17,10 @@ const CONNECTION_NOTES = {
 
 const feed = new Feed();
 const timeline = new Timeline(byId("timeline"), { onChoose: () => redraw() });
-let shown = null, drawnRevision = null, microphone = null, uploads = Promise.resolve();
+let shown = null,
+  drawnRevision = null,
+  microphone = null,
+  uploads = Promise.resolve();
 
 // None under "See all". Else the one that the address names; else the one in view, until it has finished and a newer one runs.
 function sessionToShow() {
@@ -25,7 +28,10 @@ function sessionToShow() {
   const sessions = [...feed.sessions.values()];
   const named = sessions.find((session) => linkTo(session.id) === location.hash);
   const current = feed.sessions.get(shown?.id);
-  return named ?? (current?.running ? current : sessions.findLast((session) => session.running) ?? current ?? sessions.at(-1));
+  return (
+    named ??
+    (current?.running ? current : (sessions.findLast((session) => session.running) ?? current ?? sessions.at(-1)))
+  );
 }
 
 function redraw() {
@@ -66,7 +72,8 @@ function showSession(session) {
   const cards = byId("speakers");
   while (cards.children.length > speakers.length) cards.lastChild.remove();
   speakers.forEach((speaker, index) =>
-    fillSpeakerCard(cards.children[index] ?? cards.appendChild(element("article")), session, speaker, timeline.chosen));
+    fillSpeakerCard(cards.children[index] ?? cards.appendChild(element("article")), session, speaker, timeline.chosen),
+  );
 }
 
 function goToSession(id) {
@@ -75,7 +82,11 @@ function goToSession(id) {
 
 async function toggleMicrophone() {
   if (microphone) return microphone.abort();
-  const showState = (on) => Object.assign(byId("microphone"), { ariaPressed: on, textContent: on ? "■ Stop the microphone" : "● Use my microphone" });
+  const showState = (on) =>
+    Object.assign(byId("microphone"), {
+      ariaPressed: on,
+      textContent: on ? "■ Stop the microphone" : "● Use my microphone",
+    });
   microphone = new AbortController();
   byId("problems").replaceChildren();
   showState(true);
@@ -90,7 +101,9 @@ function analyse(files) {
   for (const file of files) {
     uploads = uploads.then(async () => {
       byId("progress").textContent = `Analysing ${file.name}…`;
-      await sendFile(file, goToSession).catch((error) => showProblem(`Could not analyse ${file.name}: ${error.message}`));
+      await sendFile(file, goToSession).catch((error) =>
+        showProblem(`Could not analyse ${file.name}: ${error.message}`),
+      );
       byId("progress").textContent = "";
     });
   }

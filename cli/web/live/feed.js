@@ -3,7 +3,9 @@
 import { openSocket } from "./endpoints.js";
 import { Session } from "./session.js";
 
-const MAX_FINISHED = 200, FIRST_RETRY_MS = 250, LAST_RETRY_MS = 4000;
+const MAX_FINISHED = 200,
+  FIRST_RETRY_MS = 250,
+  LAST_RETRY_MS = 4000;
 
 export class Feed {
   sessions = new Map();
@@ -29,7 +31,9 @@ export class Feed {
     socket.onclose = async () => {
       if (this.state !== "refused") this.state = "reconnecting";
       // A socket does not tell why it was refused.
-      const reply = await fetch(location.href, { method: "HEAD", signal: AbortSignal.timeout(LAST_RETRY_MS) }).catch(() => null);
+      const reply = await fetch(location.href, { method: "HEAD", signal: AbortSignal.timeout(LAST_RETRY_MS) }).catch(
+        () => null,
+      );
       this.state = reply?.status === 401 ? "refused" : "reconnecting";
       setTimeout(() => this.#connect(), this.#retryMs);
       this.#retryMs = Math.min(2 * this.#retryMs, LAST_RETRY_MS);

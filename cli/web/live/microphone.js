@@ -37,7 +37,11 @@ export async function sendMicrophone(signal, onSession) {
     await context.audioWorklet.addModule(URL.createObjectURL(new Blob([WORKLET], { type: "text/javascript" })));
     if (signal.aborted) return;
     signal.addEventListener("abort", release);
-    const blocks = new AudioWorkletNode(context, "blocks", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
+    const blocks = new AudioWorkletNode(context, "blocks", {
+      numberOfOutputs: 0,
+      channelCount: 1,
+      channelCountMode: "explicit",
+    });
     context.createMediaStreamSource(stream).connect(blocks);
     await sendBlocks(blocks.port, context.sampleRate, tracks[0], signal, onSession);
   } catch (error) {
@@ -72,7 +76,8 @@ function sendBlocks(port, rate, track, signal, onSession) {
     socket.onclose = ({ reason }) => {
       port.onmessage = null;
       if (signal.aborted) resolve();
-      else reject(new Error(`The microphone stopped: ${problem ?? (reason || "the connection to the server was lost")}.`));
+      else
+        reject(new Error(`The microphone stopped: ${problem ?? (reason || "the connection to the server was lost")}.`));
     };
   });
 }

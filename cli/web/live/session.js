@@ -3,8 +3,13 @@
 import { speakerColour } from "../shared/colours.js";
 
 // About two days of talk. Only the latest turns keep the points of their updates.
-const MAX_TURNS = 50_000, TRACED_TURNS = 200;
-const FADE_AFTER_S = 3, GONE_AFTER_S = 20, SPEAKING_S = 0.7, CLIPPING_SHOWN_S = 5, LEVEL_SHOWN_S = 3;
+const MAX_TURNS = 50_000,
+  TRACED_TURNS = 200;
+const FADE_AFTER_S = 3,
+  GONE_AFTER_S = 20,
+  SPEAKING_S = 0.7,
+  CLIPPING_SHOWN_S = 5,
+  LEVEL_SHOWN_S = 3;
 
 export class Session {
   running = true;
@@ -28,11 +33,19 @@ export class Session {
   }
 
   // An update's speaker is provisional, and may be left with no turn.
-  get speakers() { return [...this.#speakers.values()].filter((speaker) => this.latest(speaker)); }
-  get raised() { return this.alerts.filter((alert) => alert.raised); }
-  get clipping() { return this.running && this.now - this.#clippedAt < CLIPPING_SHOWN_S; }
+  get speakers() {
+    return [...this.#speakers.values()].filter((speaker) => this.latest(speaker));
+  }
+  get raised() {
+    return this.alerts.filter((alert) => alert.raised);
+  }
+  get clipping() {
+    return this.running && this.now - this.#clippedAt < CLIPPING_SHOWN_S;
+  }
   // The session's clock, which runs on when its events stop.
-  get now() { return this.end + (performance.now() - this.#heardAt) / 1000; }
+  get now() {
+    return this.end + (performance.now() - this.#heardAt) / 1000;
+  }
   // From 0 to 1; null unless statuses keep coming.
   get level() {
     const fresh = this.running && this.status?.seq > 0 && this.now - this.status.time < LEVEL_SHOWN_S;
@@ -85,7 +98,8 @@ export class Session {
 
   #estimate(event) {
     const { start, end, emotion, probabilities, dimensions = {}, text } = event;
-    const speaker = this.#speaker(event), open = event.type === "update";
+    const speaker = this.#speaker(event),
+      open = event.type === "update";
     if (!this.labels.length) this.labels = Object.keys(probabilities);
     let turn = this.#open.get(event.utterance);
     if (!turn) {
@@ -102,7 +116,8 @@ export class Session {
   }
 
   #alert(event) {
-    const { rule, start, end } = event, speaker = this.#speaker(event);
+    const { rule, start, end } = event,
+      speaker = this.#speaker(event);
     let alert = this.alerts.find((each) => each.raised && each.rule === rule && each.speaker === speaker);
     if (!alert) this.alerts.push((alert = { rule, speaker, start }));
     Object.assign(alert, { end, raised: event.state === "raised" });

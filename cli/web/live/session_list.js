@@ -4,7 +4,8 @@ import { element, refillIfChanged } from "../shared/dom.js";
 import { clock, listed } from "../shared/format.js";
 import { describeAlert, emotionTag, labelOf, nameOf, verdictOf } from "../shared/verdicts.js";
 
-const BANNER_ALERTS = 3, QUIET_AFTER_S = 20;
+const BANNER_ALERTS = 3,
+  QUIET_AFTER_S = 20;
 
 export const linkTo = (id) => `#${encodeURIComponent(id)}`;
 
@@ -31,7 +32,8 @@ function fillRow(row, session, current) {
   const alerted = session.raised.length > 0;
   const facts = listed(alerted ? "alert" : stateOf(session), clock(session.end));
   const speakers = session.speakers.map((speaker) => {
-    const turn = session.latest(speaker), freshness = session.freshness(turn);
+    const turn = session.latest(speaker),
+      freshness = session.freshness(turn);
     return [nameOf(speaker), freshness, ...(freshness === "gone" ? [] : [labelOf(turn), verdictOf(turn)])];
   });
   refillIfChanged(row, [session.source, facts, speakers, current], () => {
@@ -41,18 +43,24 @@ function fillRow(row, session, current) {
     return [
       element("span.bar", element("b", session.source), element("small.muted", facts)),
       ...speakers.map(([name, freshness, label, verdict]) =>
-        element(`small.voice.${freshness}`, element("bdi", name), label && emotionTag(label, verdict))),
+        element(`small.voice.${freshness}`, element("bdi", name), label && emotionTag(label, verdict)),
+      ),
     ];
   });
 }
 
 export function fillAlertBanner(banner, sessions) {
-  const raised = [...sessions.values()].flatMap((session) => session.raised.map((alert) =>
-    [session.id, describeAlert(alert), `${session.source}, since ${clock(alert.start)}`]));
+  const raised = [...sessions.values()].flatMap((session) =>
+    session.raised.map((alert) => [session.id, describeAlert(alert), `${session.source}, since ${clock(alert.start)}`]),
+  );
   refillIfChanged(banner, raised, () => [
-    ...raised.slice(-BANNER_ALERTS).map(([id, what, where]) =>
-      Object.assign(element("a", element("b", `⚠ ${what}`), " ", element("span", where)), { href: linkTo(id) })),
-    raised.length > BANNER_ALERTS && element("p", `and ${raised.length - BANNER_ALERTS} more, red in the list of sessions`),
+    ...raised
+      .slice(-BANNER_ALERTS)
+      .map(([id, what, where]) =>
+        Object.assign(element("a", element("b", `⚠ ${what}`), " ", element("span", where)), { href: linkTo(id) }),
+      ),
+    raised.length > BANNER_ALERTS &&
+      element("p", `and ${raised.length - BANNER_ALERTS} more, red in the list of sessions`),
   ]);
   return raised.length;
 }

@@ -30,7 +30,11 @@ export function shape(tag, attributes, ...children) {
 
 // A drawing that stretches to its box while its strokes keep their width, so that it prints undistorted.
 export function stretched(width, height, shapes) {
-  return shape("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", "aria-hidden": true }, ...shapes);
+  return shape(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", "aria-hidden": true },
+    ...shapes,
+  );
 }
 
 // Replace a node's children, and keep the keyboard's focus on the control that has the same `name`.

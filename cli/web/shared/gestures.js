@@ -27,12 +27,16 @@ export function onGestures(node, { tap, hover, pan, zoom }) {
   };
   node.onpointercancel = (event) => pointers.delete(event.pointerId);
   node.onpointerleave = () => hover(-1, -1);
-  node.addEventListener("wheel", (event) => {
-    // A trackpad's pinch arrives as Ctrl + scroll.
-    const zooming = event.ctrlKey || event.metaKey;
-    if (!zooming && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
-    event.preventDefault();
-    if (zooming) zoom(Math.exp(Math.max(-40, Math.min(event.deltaY, 40)) / 100), event.clientX);
-    else pan(event.deltaX);
-  }, { passive: false });
+  node.addEventListener(
+    "wheel",
+    (event) => {
+      // A trackpad's pinch arrives as Ctrl + scroll.
+      const zooming = event.ctrlKey || event.metaKey;
+      if (!zooming && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
+      event.preventDefault();
+      if (zooming) zoom(Math.exp(Math.max(-40, Math.min(event.deltaY, 40)) / 100), event.clientX);
+      else pan(event.deltaX);
+    },
+    { passive: false },
+  );
 }

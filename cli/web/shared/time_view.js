@@ -2,7 +2,8 @@
 
 import { clamp } from "./dom.js";
 
-const MIN_SPAN_S = 2, RUNNING_SPAN_S = 30;
+const MIN_SPAN_S = 2,
+  RUNNING_SPAN_S = 30;
 
 export class TimeView {
   #from = null;
@@ -12,16 +13,32 @@ export class TimeView {
     this.session = session;
   }
 
-  get length() { return Math.max(this.session.end - this.session.start, this.session.running ? RUNNING_SPAN_S : 0.001); }
-  get span() { return Math.min(this.#span ?? (this.session.running ? RUNNING_SPAN_S : Infinity), this.length); }
-  get lastFrom() { return this.session.start + this.length - this.span; }
-  get from() { return clamp(this.#from ?? Infinity, this.session.start, this.lastFrom); }
-  get to() { return this.from + this.span; }
-  get following() { return this.#from === null; }
+  get length() {
+    return Math.max(this.session.end - this.session.start, this.session.running ? RUNNING_SPAN_S : 0.001);
+  }
+  get span() {
+    return Math.min(this.#span ?? (this.session.running ? RUNNING_SPAN_S : Infinity), this.length);
+  }
+  get lastFrom() {
+    return this.session.start + this.length - this.span;
+  }
+  get from() {
+    return clamp(this.#from ?? Infinity, this.session.start, this.lastFrom);
+  }
+  get to() {
+    return this.from + this.span;
+  }
+  get following() {
+    return this.#from === null;
+  }
 
   // 0 at the left edge and 1 at the right.
-  place(time) { return (time - this.from) / this.span; }
-  shows({ start, end }) { return end >= this.from && start <= this.to; }
+  place(time) {
+    return (time - this.from) / this.span;
+  }
+  shows({ start, end }) {
+    return end >= this.from && start <= this.to;
+  }
 
   moveTo(from) {
     this.#span ??= this.span;
@@ -30,7 +47,8 @@ export class TimeView {
 
   // The time `around` stays where it is on the screen.
   zoom(factor, around) {
-    const place = this.place(around), span = Math.max(this.span * factor, MIN_SPAN_S);
+    const place = this.place(around),
+      span = Math.max(this.span * factor, MIN_SPAN_S);
     const keepFollowing = this.following && this.session.running;
     this.#span = span >= this.length ? Infinity : span;
     if (!keepFollowing) this.moveTo(around - place * this.span);

@@ -11,8 +11,12 @@ import { TimelineShapes } from "./timeline_shapes.js";
 import { describeTurn, emotionTag, labelOf, nameOf, speakerTag } from "./verdicts.js";
 
 const HINT = "Click an utterance, or step with ← and →. Drag to pan. Pinch or Ctrl + scroll to zoom.";
-const CHARTS = [["arousal", "excited", "calm"], ["valence", "pleasant", "unpleasant"]];
-const CLOSE_UP_S = 60, REACH_PX = 6;
+const CHARTS = [
+  ["arousal", "excited", "calm"],
+  ["valence", "pleasant", "unpleasant"],
+];
+const CLOSE_UP_S = 60,
+  REACH_PX = 6;
 
 export class Timeline {
   // `onChoose` gets a turn, or null for a click beside them all. `onSeek` gets a time.
@@ -26,7 +30,11 @@ export class Timeline {
     this.field = Object.assign(element("input.go-to"), { placeholder: "Go to m:ss", ariaLabel: "Go to a time" });
     this.field.oninput = () => this.field.setCustomValidity("");
     this.field.onkeydown = (event) => event.key === "Enter" && this.#goToTyped();
-    this.slider = Object.assign(element("input.position"), { type: "range", step: "any", ariaLabel: "Position in time" });
+    this.slider = Object.assign(element("input.position"), {
+      type: "range",
+      step: "any",
+      ariaLabel: "Position in time",
+    });
     this.slider.oninput = () => this.#moveTo(this.slider.valueAsNumber);
     this.zoomOut = button("−", () => this.zoom(2.5), "Zoom out");
     this.all = button("All", () => this.zoom(Infinity));
@@ -36,7 +44,13 @@ export class Timeline {
     const plots = element("div.plots", this.rows, element("div.over", this.cursor));
     Object.assign(plots, { role: "img", ariaLabel: "Each speaker's emotion, arousal and valence over time" });
     root.classList.add("timeline");
-    root.append(element("div.bar", element("h2", "Timeline"), this.range, tools), plots, this.slider, this.legend, this.hint);
+    root.append(
+      element("div.bar", element("h2", "Timeline"), this.range, tools),
+      plots,
+      this.slider,
+      this.legend,
+      this.hint,
+    );
     onGestures(plots, {
       tap: (x, y) => this.#tap(x, y),
       hover: (x, y) => this.#hover(this.#turnAt(x, y)),
@@ -48,8 +62,13 @@ export class Timeline {
 
   get keys() {
     return {
-      ArrowLeft: () => this.step(-1), ArrowRight: () => this.step(1), g: () => this.field.focus(),
-      "+": () => this.zoom(0.4), "=": () => this.zoom(0.4), "-": () => this.zoom(2.5), 0: () => this.zoom(Infinity),
+      ArrowLeft: () => this.step(-1),
+      ArrowRight: () => this.step(1),
+      g: () => this.field.focus(),
+      "+": () => this.zoom(0.4),
+      "=": () => this.zoom(0.4),
+      "-": () => this.zoom(2.5),
+      0: () => this.zoom(Infinity),
     };
   }
 
@@ -63,7 +82,10 @@ export class Timeline {
   // The buttons zoom around the turn that was just chosen, and after any move around the middle of the view.
   zoom(factor, around) {
     const { anchor, view } = this;
-    view.zoom(factor, around ?? (anchor && view.shows(anchor) ? (anchor.start + anchor.end) / 2 : view.from + view.span / 2));
+    view.zoom(
+      factor,
+      around ?? (anchor && view.shows(anchor) ? (anchor.start + anchor.end) / 2 : view.from + view.span / 2),
+    );
     if (around !== undefined) this.anchor = null;
     this.draw();
   }
@@ -81,7 +103,8 @@ export class Timeline {
 
   // Choose the next or previous turn; if the chosen one is out of view, go on from what is in view.
   step(by) {
-    const { turns } = this.session, { view, chosen } = this;
+    const { turns } = this.session,
+      { view, chosen } = this;
     let turn;
     if (chosen && view.shows(chosen)) turn = turns[turns.indexOf(chosen) + by];
     else if (by > 0) turn = turns.find(({ start }) => start >= view.from) ?? turns.at(-1);
@@ -109,8 +132,12 @@ export class Timeline {
   draw() {
     const { session, view } = this;
     if (!session || !this.#box.width) return;
-    const { from, to } = view, inView = ({ start, end }) => end >= from && start <= to;
-    this.root.classList.toggle("long-names", session.speakers.some((speaker) => nameOf(speaker).length > 9));
+    const { from, to } = view,
+      inView = ({ start, end }) => end >= from && start <= to;
+    this.root.classList.toggle(
+      "long-names",
+      session.speakers.some((speaker) => nameOf(speaker).length > 9),
+    );
     const shapes = new TimelineShapes(view, this.#box.width);
     const labels = new Set(session.labels);
     this.lanes = new Map(session.speakers.map((speaker) => [speaker, []]));
@@ -121,17 +148,40 @@ export class Timeline {
     }
     const chosen = this.chosen && inView(this.chosen) ? this.chosen : null;
     const alerts = session.alerts.filter(inView);
-    const row = (kind, name, plot) => element(`div.row.${kind}`, element("div.name", ...name), element("div.plot", ...plot));
+    const row = (kind, name, plot) =>
+      element(`div.row.${kind}`, element("div.name", ...name), element("div.plot", ...plot));
     const at = (time, node) => styled(node, { left: `${100 * view.place(time)}%` });
     this.rows.classList.toggle("crowded", this.lanes.size > 8);
     this.rows.replaceChildren(
-      row("axis", [], shapes.ticks.filter((time) => view.place(time) < 0.93)
-        .map((time) => at(time, element("span", clock(time, shapes.tickS < 1 ? 1 : 0))))),
-      ...[...this.lanes].map(([speaker, turns]) => row("lane", [speakerTag(speaker)],
-        [shapes.lane(turns, alerts.filter((alert) => alert.speaker === speaker), chosen?.speaker === speaker && chosen)])),
-      ...CHARTS.flatMap(([name, high, low], index) => !session.turns.some((turn) => name in turn.dimensions) ? [] :
-        row(`chart.${name}`, [element("small", `+1 ${high}`), element("span", name), element("small", `−1 ${low}`)],
-          [shapes.chart(this.lanes, index + 1, chosen)])),
+      row(
+        "axis",
+        [],
+        shapes.ticks
+          .filter((time) => view.place(time) < 0.93)
+          .map((time) => at(time, element("span", clock(time, shapes.tickS < 1 ? 1 : 0)))),
+      ),
+      ...[...this.lanes].map(([speaker, turns]) =>
+        row(
+          "lane",
+          [speakerTag(speaker)],
+          [
+            shapes.lane(
+              turns,
+              alerts.filter((alert) => alert.speaker === speaker),
+              chosen?.speaker === speaker && chosen,
+            ),
+          ],
+        ),
+      ),
+      ...CHARTS.flatMap(([name, high, low], index) =>
+        !session.turns.some((turn) => name in turn.dimensions)
+          ? []
+          : row(
+              `chart.${name}`,
+              [element("small", `+1 ${high}`), element("span", name), element("small", `−1 ${low}`)],
+              [shapes.chart(this.lanes, index + 1, chosen)],
+            ),
+      ),
     );
     refillIfChanged(this.legend, [[...labels], session.alerts.length > 0, session.marks.length > 0], () => [
       ...[...labels].map((label) => emotionTag(label)),
@@ -143,7 +193,8 @@ export class Timeline {
   }
 
   #showPosition() {
-    const { view, session } = this, whole = view.span >= view.length;
+    const { view, session } = this,
+      whole = view.span >= view.length;
     this.range.textContent = stretch(view.from, view.to);
     Object.assign(this.root.dataset, { from: view.from, to: view.to });
     Object.assign(this.slider, { min: session.start, max: view.lastFrom, value: view.from, disabled: whole });
@@ -154,7 +205,9 @@ export class Timeline {
     this.now.ariaPressed = view.following && !this.chosen;
   }
 
-  get #box() { return this.cursor.parentNode.getBoundingClientRect(); }
+  get #box() {
+    return this.cursor.parentNode.getBoundingClientRect();
+  }
 
   #timeAt(x) {
     return this.view.from + ((x - this.#box.left) / this.#box.width) * this.view.span;
@@ -177,7 +230,8 @@ export class Timeline {
   #tap(x, y) {
     if (x < this.#box.left) return;
     const onAxis = y < this.rows.firstChild.getBoundingClientRect().bottom;
-    const turn = onAxis ? null : this.#turnAt(x, y), time = this.#timeAt(x);
+    const turn = onAxis ? null : this.#turnAt(x, y),
+      time = this.#timeAt(x);
     if (!onAxis) this.choose(turn);
     this.onSeek(turn ? turn.start : time);
   }
@@ -187,7 +241,8 @@ export class Timeline {
   }
 
   #goToTyped() {
-    const time = parseClock(this.field.value), { start, end } = this.session;
+    const time = parseClock(this.field.value),
+      { start, end } = this.session;
     if (time !== null && time >= Math.floor(start) && time <= Math.ceil(end)) {
       this.field.value = "";
       this.field.blur();
@@ -200,7 +255,8 @@ export class Timeline {
 
 // Of turns that overlap at that time, the shortest, which could not be reached otherwise.
 function nearest(turns, time, within) {
-  let found = null, least = within;
+  let found = null,
+    least = within;
   for (const turn of turns) {
     const outside = Math.max(turn.start - time, time - turn.end);
     const distance = outside > 0 ? outside : -1 / (1 + turn.end - turn.start);

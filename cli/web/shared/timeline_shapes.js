@@ -4,11 +4,13 @@ import { emotionColour } from "./colours.js";
 import { clamp, shape, stretched } from "./dom.js";
 import { labelOf } from "./verdicts.js";
 
-const WIDTH = 1000, HEIGHT = 100;
+const WIDTH = 1000,
+  HEIGHT = 100;
 const TICKS_S = [0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 const BIN_PX = 3;
 
-const rectangle = (x, y, width, height) => `M${x.toFixed(1)} ${y.toFixed(1)}h${width.toFixed(1)}v${height.toFixed(1)}h${(-width).toFixed(1)}z`;
+const rectangle = (x, y, width, height) =>
+  `M${x.toFixed(1)} ${y.toFixed(1)}h${width.toFixed(1)}v${height.toFixed(1)}h${(-width).toFixed(1)}z`;
 const path = (kind, d, colour) => shape("path", { class: kind, d, ...(colour && { color: colour }) });
 
 export class TimelineShapes {
@@ -28,10 +30,12 @@ export class TimelineShapes {
 
   // A turn too short to see shares a bin with its neighbours, where even a rare label keeps a visible part.
   lane(turns, alerts, chosen) {
-    const outlines = new Map(), bins = new Map();
+    const outlines = new Map(),
+      bins = new Map();
     const add = (label, outline) => outlines.set(label, (outlines.get(label) ?? "") + outline);
     for (const turn of turns) {
-      const label = labelOf(turn), length = turn.end - turn.start;
+      const label = labelOf(turn),
+        length = turn.end - turn.start;
       if (length >= this.binS) {
         add(label, rectangle(this.x(turn.start), 16, this.x(turn.end) - this.x(turn.start) - this.pixel, 68));
       } else {
@@ -59,11 +63,15 @@ export class TimelineShapes {
   // A line through each bin's mean, over a bar from its least to its greatest value, so that peaks show.
   chart(lanes, column, chosen) {
     const y = (value) => ((1 - clamp(value, -1, 1)) * HEIGHT) / 2;
-    const ranges = [], means = [];
+    const ranges = [],
+      means = [];
     for (const [speaker, turns] of lanes) {
-      let range = "", mean = "", previous = -Infinity;
+      let range = "",
+        mean = "",
+        previous = -Infinity;
       for (const { times, values, count, least, most } of binned(turns, column, this.binS)) {
-        const time = times / count, x = this.x(time).toFixed(1);
+        const time = times / count,
+          x = this.x(time).toFixed(1);
         if (most > least) range += `M${x} ${y(least).toFixed(1)}V${y(most).toFixed(1)}`;
         // A pause breaks the line, and "h0" keeps a lone point visible.
         const broken = time - previous > Math.max(1.6 * this.binS, 0.45);
@@ -87,7 +95,11 @@ export class TimelineShapes {
 
   #drawing(shapes) {
     const uprights = (times) => times.map((time) => `M${this.x(time).toFixed(1)} 0V${HEIGHT}`).join("");
-    return stretched(WIDTH, HEIGHT, [path("grid", uprights(this.ticks)), ...shapes, path("mark", uprights(this.marks))]);
+    return stretched(WIDTH, HEIGHT, [
+      path("grid", uprights(this.ticks)),
+      ...shapes,
+      path("mark", uprights(this.marks)),
+    ]);
   }
 }
 

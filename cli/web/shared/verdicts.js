@@ -34,14 +34,20 @@ export function speakerTag(speaker) {
 
 // A bar of [emotion, share] parts.
 export function stack(shares) {
-  const part = ([emotion, share]) => styled(element("i"), { width: `${100 * share}%`, background: emotionColour(emotion) });
+  const part = ([emotion, share]) =>
+    styled(element("i"), { width: `${100 * share}%`, background: emotionColour(emotion) });
   return element("span.stack", ...shares.map(part));
 }
 
 // One label's name, bar and percentage. A label that the model lacks has no share.
 export function labelRow(label, share, tag = "div") {
   const known = share !== undefined;
-  return element(`${tag}.label-row`, element("span", label), stack(known ? [[label, share]] : []), element("span", known && percent(share)));
+  return element(
+    `${tag}.label-row`,
+    element("span", label),
+    stack(known ? [[label, share]] : []),
+    element("span", known && percent(share)),
+  );
 }
 
 // The seconds of speech in the turns, and [emotion, share] with the largest first.
@@ -49,7 +55,8 @@ export function sharesOf(turns) {
   const seconds = new Map();
   let total = 0;
   for (const turn of turns) {
-    const label = labelOf(turn), length = turn.end - turn.start;
+    const label = labelOf(turn),
+      length = turn.end - turn.start;
     if (label === NO_SPEECH || length <= 0) continue;
     seconds.set(label, (seconds.get(label) ?? 0) + length);
     total += length;

@@ -10,10 +10,12 @@ import av
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 from support.made_up import MadeUp
 from tonegraph.core import MEASURES, graph_measures
 from tonegraph.stream import open_writer
+from tonegraph.stream.replay.decoder import read_audio
 
 
 def sessions_in(path):
@@ -34,8 +36,6 @@ def embedded_in(path):
 @pytest.fixture
 def other_speech(demo_clip, short_speech):
     """The same two voices for as long, saying something else."""
-    from tonegraph.stream.replay.decoder import read_audio
-
     return read_audio(demo_clip)[-len(short_speech) :]
 
 
@@ -67,7 +67,8 @@ def test_the_wrong_recording_is_refused_even_with_the_right_name_and_length(
         soundfile.write("a.wav", samples, 16_000)
         assert cause in tonegraph("report", "a.jsonl", "--audio", "a.wav", "-o", "x.html").refusal
         assert not (tmp_path / "x.html").exists()
-        assert tonegraph("report", "a.jsonl", "-o", "namesake.html", "--overwrite").status == 0
+        result = tonegraph("report", "a.jsonl", "-o", "namesake.html", "--overwrite")
+        assert result.status == 0 and cause in result.err
         assert not any("graphs" in turn for turn in sessions_in("namesake.html")[0]["turns"])
 
 
@@ -126,12 +127,11 @@ def test_folder_names_are_offered_where_only_they_tell_recordings_apart(tonegrap
     assert [session["source"] for session in sessions_in("b.html")] == ["one/a.wav", r"C:\two\a.wav"]
 
 
-@pytest.mark.parametrize("rate", [8_000, 44_100])
-def test_embedded_audio_is_the_analysed_stretch_alone(tonegraph, short_speech, encode, rate):
-    import soxr
-
-    encode("a.flac", soxr.resample(short_speech, 16_000, rate), rate, "flac", "flac", title="A secret title")
-    tonegraph("report", "a.flac", "--start", 2, "--end", 7, "--embed-audio", "-o", "a.html")
+@pytest.mark.parametrize(("rate", "channel"), [(8_000, ["--channel", 2]), (44_100, [])])
+def test_embedded_audio_is_what_was_analysed(tonegraph, short_speech, other_speech, encode, rate, channel):
+    stereo = np.stack([other_speech, short_speech] if channel else [short_speech, other_speech], 1)
+    encode("a.flac", soxr.resample(stereo, 16_000, rate), rate, "flac", "flac", title="A secret title")
+    tonegraph("report", "a.flac", "--start", 2, "--end", 7, *channel, "--embed-audio", "-o", "a.html")
     (ogg,) = embedded_in("a.html")
     with av.open(io.BytesIO(ogg)) as container:
         heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])[::3]
