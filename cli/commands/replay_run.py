@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import typer
@@ -27,6 +27,9 @@ from ..outlets import Outlets
 from ..process.signals import finish_on_signal
 from ..process.slow_start import slow_start_notice
 from .replay_notes import describe_outcome, describe_passed_over
+
+if TYPE_CHECKING:
+    from ...stream.replay.results_folder import ResultsFolder
 
 
 class _Incomplete(Exception):
@@ -69,56 +72,51 @@ class ReplayRun:
     def run(self, paths: Sequence[str], name: str | None = None) -> None:
         """Replay everything under `paths`. Exits with 1 if any input was bad, and 130 if interrupted."""
         with self._tasks(paths) as tasks, finish_on_signal(self._stop.set):
-            for _, batches in self._replays(
-                [task._replace(name=name or task.name) for task in tasks], self.model
-            ):
+            named = [task._replace(name=name or task.name) for task in tasks]
+            for _, batches in self._replays(named, self.model):
                 with suppress(_Incomplete):
                     deque(batches, maxlen=0)
 
     def store(self, paths: Sequence[str], folder: Path, formats: Sequence[str], rows: str) -> None:
         """`run`, which also gives each input its own results in `folder`, and skips the finished ones."""
-        from importlib.metadata import version
-
         from ...stream.replay.results_folder import ResultsFolder, locked
 
-        with self._tasks(paths, folder) as found, ExitStack() as stack:
-            tasks = {place_of(task.path): task for task in found}.values()
+        with self._tasks(paths, folder) as found:
+            tasks = list({place_of(task.path): task for task in found}.values())
             files = [task.path for task in tasks]
             # A log's conversion does not depend on the model.
-            model = self.model if all(map(is_log_file, files)) else self.model.pinned()
-            stack.enter_context(locked(folder))
-            stack.enter_context(finish_on_signal(self._stop.set))
-            results = ResultsFolder(
-                folder, paths, files, formats, rows, model.device if model.hash else "auto"
-            )
-            missing, shared = (
-                {},
-                _digest(model.hash and [model.hash, version("tonegraph"), self.settings]),
-            )
-            for task in takewhile(lambda _: not self._stop.is_set(), tasks):
-                fingerprint = _digest([shared, self.settings.start_s, self.settings.end_s, task.segments])
-                try:
-                    missing[task.path] = results.missing(task.path, fingerprint, self.outlets.overwrite)
-                except TonegraphError as error:
-                    self._fail(error)
-                    continue
-                result = results.result(task.path, formats[0])
-                if not result.name.startswith(Path(task.path).stem):
-                    self.outlets.note(f"{task.name} was renamed: its results keep their name, {result}")
-            work = [
-                task._replace(session=results.session(task.path)) for task in tasks if missing.get(task.path)
-            ]
-            written = 0
-            for task, batches in self._replays(work, model):
-                with suppress(_Incomplete):
-                    results.write(task.path, missing[task.path], batches)
-                    written += 1
-            counts = (
-                f"{written} written, {len(missing) - len(work)} skipped as finished, {self._failures} failed"
-            )
-            self.outlets.note(
-                f"{folder}: {counts}" + (f", {self._passed_over} passed over" if self._passed_over else "")
-            )
+            model = ModelChoice() if all(map(is_log_file, files)) else self.model.pinned()
+            with locked(folder), finish_on_signal(self._stop.set):
+                results = ResultsFolder(folder, paths, files, formats, rows, model.device)
+                missing = self._missing(results, tasks, model)
+                work = [t._replace(session=results.session(t.path)) for t in tasks if missing.get(t.path)]
+                written, skipped = 0, len(missing) - len(work)
+                for task, batches in self._replays(work, model):
+                    with suppress(_Incomplete):
+                        results.write(task.path, missing[task.path], batches)
+                        written += 1
+                counts = f"{written} written, {skipped} skipped as finished, {self._failures} failed"
+                others = f", {self._passed_over} passed over" if self._passed_over else ""
+                self.outlets.note(f"{folder}: {counts}{others}")
+
+    def _missing(
+        self, results: "ResultsFolder", tasks: Sequence[Task], model: ModelChoice
+    ) -> dict[str, list[str]]:
+        """The formats that each input still needs. One whose results are in the way is reported."""
+        from importlib.metadata import version
+
+        analysis = _digest([model.hash, model.hash and version("tonegraph"), self.settings])
+        missing = {}
+        for task in takewhile(lambda _: not self._stop.is_set(), tasks):
+            try:
+                fingerprint = _digest([analysis, task.segments])
+                missing[task.path] = results.missing(task.path, fingerprint, self.outlets.overwrite)
+            except TonegraphError as error:
+                self._fail(error)
+                continue
+            if not (stem := results.stem(task.path)).name.startswith(Path(task.path).stem):
+                self.outlets.note(f"{task.name} was renamed: its results are still called {stem}")
+        return missing
 
     @contextmanager
     def _tasks(self, paths: Sequence[str], results: Path | None = None) -> Iterator[list[Task]]:

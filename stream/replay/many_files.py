@@ -16,11 +16,12 @@ import msgspec
 from ...core.errors import DeviceError, TonegraphError
 from ..events import Event
 from ..segments.segment import Segment
+from .analysis import run_alone
 from .byte_source import open_local
 from .find_inputs import file_kind, is_log_file
 from .model_choice import ModelChoice
 from .playback import Playback
-from .runner import Replay, ReplaySettings, run_alone
+from .runner import Replay, ReplaySettings
 from .side_by_side import side_by_side
 
 if TYPE_CHECKING:
@@ -28,10 +29,9 @@ if TYPE_CHECKING:
 
 # The files, and the seconds of audio, that share a push. More would cost the CPU memory and gain it nothing.
 _CPU_PUSH, _GPU_PUSH = (8, 20.0), (64, 640.0)
-# A worker's share comes in several groups, so that all finish together. A GPU gains more from large groups.
-_GROUPS_A_WORKER = 4
+# On the CPU, only short files gain from company, and small groups let all workers finish together.
+_GROUP_BYTES, _GROUPS_A_WORKER = 16 << 20, 4
 _USUAL_CLUSTER = 16
-_TOO_FEW_BYTES_FOR_GPU = 1 << 20
 
 # A file's compressed batches, and the error that ended them.
 _Packed = tuple[list[bytes], str | None]
@@ -103,25 +103,23 @@ def _here(
 def _on_faster_device(
     model: ModelChoice, tasks: Sequence[Task], settings: ReplaySettings, workers: int
 ) -> ModelChoice:
-    paths = [Path(task.path) for task in tasks if file_kind(task.path)]
-    if sum(path.stat().st_size for path in paths) < _TOO_FEW_BYTES_FOR_GPU:
-        return model
     from ...models.backends.devices import device_for_batch
-    from ...models.bundle.format import Bundle
     from .decoder import Decoder
 
     def durations_s() -> Iterator[float]:
-        for path in paths:
+        for path, *_ in tasks:
             with (
                 suppress(TonegraphError),
                 open_local(path) as file,
-                Decoder(file, path.name, settings.raw) as d,
+                Decoder(file, path, settings.raw) as decoder,
             ):
-                yield max(0.0, min(d.duration_s or 0.0, settings.end_s or math.inf) - settings.start_s)
+                yield max(0.0, min(decoder.duration_s or 0.0, settings.end_s or math.inf) - settings.start_s)
 
-    # One worker is this process, which usually stays on the CPU and need not read the weights twice.
-    bundle = model.load().bundle if workers == 1 else Bundle.load(model.folder)
-    return replace(model, device=device_for_batch(bundle, durations_s(), workers))
+    return replace(model, device=device_for_batch(model.folder, durations_s(), workers))
+
+
+def _total_bytes(tasks: Sequence[Task]) -> int:
+    return sum(Path(task.path).stat().st_size for task in tasks if file_kind(task.path))
 
 
 def _push_limits(device: str) -> tuple[int, float]:
@@ -150,8 +148,10 @@ def _on_workers(
     from .parallel import run_each
 
     workers = _USUAL_CLUSTER if scheduler else jobs or os.cpu_count() or 1
-    groups_a_worker = 1 if model.device == "cuda" else _GROUPS_A_WORKER
-    size = min(_push_limits(model.device)[0], math.ceil(len(tasks) / (groups_a_worker * workers)))
+    size = min(_push_limits(model.device)[0], math.ceil(len(tasks) / workers))
+    if model.device != "cuda":
+        short_files = _GROUP_BYTES * len(tasks) // (_total_bytes(tasks) + 1)
+        size = max(1, min(size, short_files, len(tasks) // (_GROUPS_A_WORKER * workers)))
     sent = [task._replace(path=str(Path(task.path).absolute())) for task in tasks]
     groups = (sent[at : at + size] for at in range(0, len(sent), size))
     with closing(run_each(partial(_replay_group, model, settings), groups, jobs, scheduler, stop)) as results:

@@ -80,7 +80,7 @@ class ResultsFolder:
             raise TonegraphError(f"{file} does not exist, or cannot be read: check the path")
         self._fingerprints[file] = fingerprint
         missing = [format for format in self._formats if not self._is_finished(file, format)]
-        for result in (self.result(file, format) for format in missing):
+        for result in (self._result(file, format) for format in missing):
             check_not_input(result, [file])
             if result.exists() and not overwrite:
                 raise TonegraphError(
@@ -89,9 +89,9 @@ class ResultsFolder:
                 )
         return missing
 
-    def result(self, file: str, format: str) -> Path:
-        """Where a file's result is, or will be."""
-        return self._folder / f"{self._stems[file]}{EXTENSIONS[format]}"
+    def stem(self, file: str) -> Path:
+        """Where a file's results are, or will be, without their extensions."""
+        return self._folder / self._stems[file]
 
     def session(self, file: str) -> str:
         """A session id that is the same whenever, and wherever, this work is done. Call `missing` first."""
@@ -107,7 +107,7 @@ class ResultsFolder:
         """Store a file's results, unless `batches` raises."""
         with ExitStack() as results:
             drafts = {
-                format: results.enter_context(replacing(self.result(file, format), self._folder / RECEIPTS))
+                format: results.enter_context(replacing(self._result(file, format), self._folder / RECEIPTS))
                 for format in formats
             }
             with ExitStack() as stack:
@@ -121,10 +121,13 @@ class ResultsFolder:
                     for writer in writers:
                         writer.write(events)
             # Receipts first: alone one is harmless, while a result without one blocks a rerun.
-            with writing(self.result(file, formats[0])):
+            with writing(self._result(file, formats[0])):
                 for format, draft in drafts.items():
                     self._write_receipt(file, format, file_digest(draft), device)
                 results.close()
+
+    def _result(self, file: str, format: str) -> Path:
+        return self._folder / f"{self._stems[file]}{EXTENSIONS[format]}"
 
     def _made_with(self, file: str, format: str) -> str:
         return f"{self._fingerprints[file]} {self._rows if format in TABLES else ''}"
@@ -136,7 +139,7 @@ class ResultsFolder:
         write_receipt(self._folder / RECEIPTS, receipt)
 
     def _is_finished(self, file: str, format: str) -> bool:
-        source, result = self._inputs[file], self.result(file, format)
+        source, result = self._inputs[file], self._result(file, format)
         receipt = self._receipts.get(result)
         if receipt is None or receipt.made_with != self._made_with(file, format):
             return False
@@ -153,15 +156,20 @@ class ResultsFolder:
         """Of the inputs that have results: made at the same place, or before they were moved or copied."""
         by_place = {receipt.input_place: receipt.stem for receipt in self._receipts.values()}
         stems = {file: by_place[each.place] for file, each in self._inputs.items() if each.place in by_place}
-        taken, by_size = set(stems.values()), defaultdict(list)
-        for receipt in self._receipts.values():
-            by_size[receipt.input_size].append(receipt)
+        taken = set(stems.values())
+        unclaimed = [receipt for receipt in self._receipts.values() if receipt.stem not in taken]
+        sizes, by_contents = {receipt.input_size for receipt in unclaimed}, defaultdict(list)
+        for receipt in unclaimed:
+            by_contents[receipt.input_sha256].append(receipt)
         for file, source in self._inputs.items():
-            for receipt in () if file in stems else by_size[source.size]:
-                if receipt.stem not in taken and _is_same_recording(source, receipt):
-                    stems[file] = receipt.stem
-                    taken.add(receipt.stem)
-                    break
+            with suppress(OSError):
+                for receipt in (
+                    by_contents[source.sha256] if file not in stems and source.size in sizes else ()
+                ):
+                    if receipt.stem not in taken and _is_same_recording(source, receipt):
+                        stems[file] = receipt.stem
+                        taken.add(receipt.stem)
+                        break
         return {file: os.fsdecode(stem) for file, stem in stems.items()}
 
     def _name_the_rest(self, paths: dict[str, Path]) -> None:
@@ -189,9 +197,7 @@ class ResultsFolder:
 def _is_same_recording(source: Input, receipt: Receipt) -> bool:
     """A copy under another name, beside an original that is still there, is a recording of its own."""
     before = Path(os.fsdecode(receipt.input_place))
-    with suppress(OSError):
-        return source.made(receipt) and (before.name == source.path.name or not before.exists())
-    return False
+    return source.made(receipt) and (before.name == source.path.name or not before.exists())
 
 
 def _below_common_folder(roots: Sequence[str], files: Sequence[str]) -> dict[str, Path]:

@@ -6,19 +6,19 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import TonegraphError
-from ...core.timing import HOP_S
-from ..events import Event, Status
+from ..events import Event
 from ..formats.read_log import MAX_TIME_S, is_log, parse_log
 from ..options import StreamOptions
-from ..segments.segment import Segment, check_fit
+from ..segments.segment import Segment
+from .analysis import Analysis, Audio, Steps, run_alone
 from .byte_source import RawFormat, open_local
 from .log_playback import play_log, within
 from .playback import Playback
@@ -28,9 +28,6 @@ from .stoppable_pipe import StoppablePipe
 if TYPE_CHECKING:
     from ...core.arrays import Array
     from ..monitor import Monitor
-    from ..session import Stream
-    from ..speakers.hindsight import Survey
-    from .decoder import Decoder
 
 STDIN = "-"
 _FAST_BLOCK_S = 10.0
@@ -55,30 +52,6 @@ class ReplaySettings(StreamOptions):
     def changes_analysis(self) -> bool:
         """Whether anything is set that a saved log cannot honour."""
         return replace(self, start_s=0.0, end_s=None) != ReplaySettings()
-
-
-class Push(NamedTuple):
-    """A block for a stream, or None to flush it. Whoever runs a replay may batch several replays' pushes."""
-
-    stream: "Stream"
-    frames: "Array | None"
-    seconds: float = 0.0
-
-
-# Yields batches of events, and pushes, to each of which it is sent the events or thrown the error.
-Steps = Generator[list[Event] | Push, Any, None]
-
-
-class _Audio(NamedTuple):
-    """`blocks` are (frames, frames lost before them) from `start_s` on, and `again` gives them anew."""
-
-    name: str
-    rate: float
-    start_s: float
-    duration_s: float | None
-    blocks: Iterator[tuple["Array", int]]
-    again: Callable[[], Iterator[tuple["Array", int]]] | None
-    decoder: "Decoder | None" = None
 
 
 def analyse(
@@ -114,23 +87,6 @@ def analyse(
 def source_name(path: str | os.PathLike[str]) -> str:
     """The path as given, with any bytes that are not text spelled out, so that JSON can hold it."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
-
-
-def run_alone(steps: Steps) -> Iterator[list[Event]]:
-    """The batches of a replay that shares its pushes with no other."""
-    with closing(steps):
-        step = next(steps, None)
-        while step is not None:
-            if not isinstance(step, Push):
-                yield step
-                step = next(steps, None)
-                continue
-            try:
-                events = step.stream.flush() if step.frames is None else step.stream.push(step.frames)
-            except TonegraphError as error:
-                step = steps.throw(error)
-            else:
-                step = steps.send(events)
 
 
 class Replay:
@@ -194,7 +150,7 @@ class Replay:
         def blocks() -> Iterator[tuple["Array", int]]:
             return ((stretch[at : at + size], 0) for at in range(0, len(stretch), size))
 
-        audio = _Audio("array", rate, start_s, len(frames) / rate, blocks(), blocks)
+        audio = Audio("array", rate, start_s, len(frames) / rate, blocks(), blocks)
         return run_alone(self._analyse(audio, session))
 
     def _open(self, path: str | os.PathLike[str]) -> io.BufferedReader:
@@ -211,7 +167,7 @@ class Replay:
         with ExitStack() as decoders:
             yield from self._analyse(self._decode(file, name, decoders), session)
 
-    def _decode(self, file: io.BufferedReader, name: str, decoders: ExitStack) -> _Audio:
+    def _decode(self, file: io.BufferedReader, name: str, decoders: ExitStack) -> Audio:
         from .decoder import Decoder
         from .tracks import track_with_speech
 
@@ -232,114 +188,7 @@ class Replay:
         is_prompt = self._playback or not decoder.seekable
         blocks = decoder.blocks(_PROMPT_BLOCK_S if is_prompt else _FAST_BLOCK_S, *stretch)
         rate, duration_s = decoder.sample_rate, decoder.duration_s
-        return _Audio(
-            name, rate, stretch[0], duration_s, blocks, again if decoder.seekable else None, decoder
-        )
+        return Audio(name, rate, stretch[0], duration_s, blocks, again if decoder.seekable else None, decoder)
 
-    def _analyse(self, audio: _Audio, session: str | None) -> Steps:
-        settings = self._settings
-        first, monitor = next(audio.blocks), self._monitor()
-        with _naming(audio.name):
-            new_stream = partial(
-                monitor.stream,
-                audio.rate,
-                session,
-                source=audio.name,
-                channels=first[0].shape[1],
-                duration_s=min(filter(None, (audio.duration_s, settings.end_s)), default=None),
-                **replace(settings, start_s=audio.start_s, segments=self._segments(audio)).keywords(),
-            )
-            survey = (yield from self._survey(new_stream, audio)) if settings.hindsight else None
-            stream = new_stream(hindsight=survey)
-        introduction = stream.status()
-        if audio.decoder and audio.decoder.tracks > 1:
-            introduction.settings = {**(introduction.settings or {}), "track": audio.decoder.track}
-        yield [introduction]
-        try:
-            yield from self._push_all(stream, chain([first], audio.blocks), audio)
-        except TonegraphError:
-            # What was heard before the damage is still worth having.
-            yield stream.flush()
-            raise
-        events = yield Push(stream, None)
-        if audio.decoder:
-            self._add_remarks(events[-1], audio.decoder)
-        yield events
-        if settings.segments and settings.end_s is None and not self._stop.is_set():
-            with _naming(audio.name):
-                check_fit(settings.segments, stream.time)
-
-    def _survey(
-        self, new_stream: Callable[..., "Stream"], audio: _Audio
-    ) -> Generator[list[Event] | Push, Any, "Survey"]:
-        """The first pass of hindsight, whose events are dropped."""
-        from ..speakers.hindsight import Survey
-
-        if audio.again is None:
-            raise TonegraphError(
-                "--hindsight reads a recording twice, and a pipe cannot be: save it as a file"
-            )
-        survey = Survey()
-        stream = new_stream(survey=survey, alerts=(), features=False)
-        # The second pass meets the same damage, and reports it.
-        with suppress(TonegraphError):
-            for frames, lost_frames in takewhile(lambda _: not self._stop.is_set(), audio.again()):
-                stream.skip(lost_frames / audio.rate)
-                yield Push(stream, frames, len(frames) / audio.rate)
-                yield []
-        yield Push(stream, None)
-        return survey
-
-    def _push_all(self, stream: "Stream", blocks: Iterator[tuple["Array", int]], audio: _Audio) -> Steps:
-        heartbeat_s = audio.start_s + HOP_S
-        for frames, lost_frames in blocks:
-            if lost_frames:
-                yield stream.skip(lost_frames / audio.rate)
-            with _naming(audio.name):
-                events = yield Push(stream, frames, len(frames) / audio.rate)
-            if self._playback:
-                self._playback.wait_until(stream.time)
-                if stream.time >= heartbeat_s:
-                    events.append(stream.status())
-                    heartbeat_s = max(heartbeat_s + HOP_S, stream.time)
-            yield events
-            if self._stop.is_set():
-                break
-
-    def _segments(self, audio: _Audio) -> list[Segment] | None:
-        """The user's segments within the stretch, once they are known to fit the recording."""
-        settings = self._settings
-        if settings.segments is None:
-            return None
-        try:
-            check_fit(settings.segments, audio.duration_s or math.inf)
-        except TonegraphError:
-            # Some containers only estimate their length.
-            if audio.again is None or settings.end_s is not None:
-                raise
-            frames = sum(len(frames) + lost for frames, lost in audio.again())
-            check_fit(settings.segments, audio.start_s + frames / audio.rate)
-        start_s, end_s = settings.start_s or -math.inf, settings.end_s or math.inf
-        return [segment for segment in settings.segments if segment.end > start_s and segment.start < end_s]
-
-    def _add_remarks(self, finished: Status, decoder: "Decoder") -> None:
-        """Put what decoding found into the last status, where logs, workers and the API all carry it."""
-        remarks = []
-        if decoder.tracks > 1 and self._settings.track is None:
-            remarks.append(
-                f"analysed sound track {decoder.track} of {decoder.tracks}; --track N picks another"
-            )
-        if decoder.cut_short and not self._stop.is_set():
-            remarks.append(
-                "shorter than its header says: it ends at {:.1f} s of {:.1f} s".format(*decoder.cut_short)
-            )
-        finished.message = "; ".join(remarks) or None
-        finished.dropped_s = round(finished.dropped_s + decoder.filled_s, 4)
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except TonegraphError as error:
-        raise type(error)(f"{name}: {error}") from error
+    def _analyse(self, audio: Audio, session: str | None) -> Steps:
+        return Analysis(audio, self._settings, self._playback, self._stop).steps(self._monitor, session)

@@ -10,7 +10,7 @@ import msgspec
 
 from ...core.errors import TonegraphError
 from ..events import Event
-from .runner import Push, Steps
+from .analysis import Push, Steps
 
 if TYPE_CHECKING:
     from ..monitor import Monitor

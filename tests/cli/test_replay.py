@@ -23,7 +23,7 @@ from praatio import textgrid
 from pyannote.database.util import load_rttm
 
 from tonegraph.cli.process import slow_start
-from tonegraph.stream import read_log
+from tonegraph.stream import Segment, TonegraphError, read_log
 from tonegraph.stream.replay.model_choice import ModelChoice
 from tonegraph.stream.speakers.profiles import delete_profile, save_profile
 
@@ -208,6 +208,16 @@ def test_hindsight_gives_one_session_from_a_file_or_an_array(tonegraph, monitor,
     array = monitor.analyse(soundfile.read(call, dtype="float32")[0], sample_rate=RATE, hindsight=True)
     found = [(e["start"], e["speaker"], e["baseline"]) for e in events if e["type"] == "utterance"]
     assert found == [(e.start, e.speaker, e.baseline) for e in array if e.type == "utterance"]
+
+
+def test_segments_are_held_to_the_true_length_and_not_to_a_guess(monitor, encode, tmp_path):
+    # FFmpeg guesses a bare AAC's length from the bit rate at its start.
+    loud_then_silent = np.pad(np.random.default_rng(0).uniform(-0.3, 0.3, 4 * RATE), (0, 6 * RATE))
+    path = encode(tmp_path / "a.aac", loud_then_silent, RATE, "adts", "aac")
+    events = list(monitor.analyse(path, segments=[Segment(8.5, 10)]))
+    assert events[0].duration_s < 8 and [e.end for e in events if e.type == "utterance"] == [10]
+    with pytest.raises(TonegraphError, match=r"the recording is 10\.\d s long"):
+        next(monitor.analyse(path, segments=[Segment(8.5, 30)]))
 
 
 def test_hindsight_refuses_a_pipe(spawn, call):

@@ -85,6 +85,23 @@ def test_a_second_run_on_a_folder_is_refused_until_the_first_is_gone(tonegraph, 
     assert "1 written" in tonegraph(*command).err and not list((tmp_path / "out").rglob("*.partial"))
 
 
+def test_segments_are_matched_by_name_and_are_part_of_a_results_receipt(tonegraph, call, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, end in {"a": 2.5, "b": 7, "too long": 60, "none": None}.items():
+        shutil.copy(call, f"in/{name}.wav")
+        if end:
+            (tmp_path / "in" / f"{name}.csv").write_text(f"start,end,speaker\n0.5,{end},Ann\n")
+    command = ["replay", "in", "--segments", "in", "--output-dir", "out", "--json"]
+    first = tonegraph(*command)
+    assert first.err.endswith("2 written, 0 skipped as finished, 2 failed\n")
+    assert "no segments for none.wav" in first.err and "too long.wav: the segments run to 60" in first.err
+    found = [(e["start"], e["end"], e["speaker_name"]) for e in first.events if e["type"] == "utterance"]
+    assert found == [(0.5, 2.5, "Ann"), (0.5, 7, "Ann")]
+
+    (tmp_path / "in" / "a.csv").write_text("start,end,speaker\n0.5,2.5,Bob\n")
+    assert "1 written, 1 skipped" in tonegraph(*command, "--overwrite").err
+
+
 @pytest.mark.parametrize("option", ["--hindsight", "--features", "--alert=angry", "--track=1", "--channel=1"])
 def test_an_option_that_changes_results_is_part_of_their_receipt(tonegraph, call, option):
     command = ["replay", call, "--output-dir", "out", "--end", 0.5]

@@ -72,7 +72,6 @@ def test_a_failing_gpu_is_not_blamed_on_a_file(call, monkeypatch):
 
 def test_auto_weighs_the_audio_that_will_be_analysed(call, tmp_path, monkeypatch):
     asked = []
-    monkeypatch.setattr(many_files, "_TOO_FEW_BYTES_FOR_GPU", 0)
     monkeypatch.setattr(
         devices, "device_for_batch", lambda _, seconds, workers: asked.extend(seconds) or "cuda"
     )
