@@ -18,14 +18,14 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from tonegraph.cli.ui.layout import Frame
-from tonegraph.cli.ui.screen import key_line
+from tonegraph.cli.ui.screen import KEYS, key_line
 from tonegraph.cli.ui.state import Board
 from tonegraph.stream.formats.read_log import decode_event
 from tonegraph.stream.replay.decoder import read_audio
 
 DOCS = Path(__file__).parent
 sys.path.append(str(DOCS.parent / "tests"))
-from virtual_mic import VirtualMic  # noqa: E402
+from support.virtual_mic import VirtualMic  # noqa: E402
 
 RATE, WIDTH, HEIGHT = 48_000, 80, 24
 THEME = TerminalTheme((22, 24, 29), (220, 223, 228), [(0, 0, 0)] * 8)
@@ -71,7 +71,7 @@ def main():
         if event.type == "status" and event.time >= ends[-4]:
             break
     console = Console(record=True, file=io.StringIO(), width=WIDTH, color_system="truecolor")
-    for line in Frame(board).draw(0.0, WIDTH, HEIGHT, [], key_line({"c": "calibrate", "q": "quit"})):
+    for line in Frame(board).draw(0.0, WIDTH, HEIGHT, [], key_line(KEYS)):
         console.print(Text.assemble(*line))
     console.save_svg(
         str(DOCS / "ui.svg"), title="tonegraph live", theme=THEME, code_format=TEMPLATE, unique_id="ui"

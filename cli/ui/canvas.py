@@ -14,8 +14,8 @@ Span: TypeAlias = tuple[str, str]
 Line: TypeAlias = list[Span]
 
 _ASCII = str.maketrans(
-    "╭╮╰╯┼─│━╸●•○·…±▁▂▃▄▅▆▇█■▶",
-    "++++" "+-|#=@oo.~~" "__--==##" "#>",
+    "╭╮╰╯┼─│━╸●•○·…±▁▂▃▄▅▆▇█■▶" "┃◀←→‖",
+    "++++" "+-|#=@oo.~~" "__--==##" "#>" "|<<>|",
 )  # fmt: skip
 
 

@@ -1,7 +1,45 @@
-"""Key presses without Enter and without waiting, on POSIX and on Windows."""
+"""Key presses without Enter and without waiting, on POSIX and on Windows. A key is a character or a name."""
 
 import os
+import re
 import sys
+from collections.abc import Callable
+
+_POSIX_KEY = re.compile(r"\x1b\[\[.|\x1b[\[O]([0-9]*)[0-9;]*([A-Za-z~$^])|(.)", re.DOTALL)
+_POSIX_NAMES = {
+    "A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end",
+    "1": "home", "7": "home", "4": "end", "8": "end", "5": "page up", "6": "page down",
+}  # fmt: skip
+_WINDOWS_NAMES = {
+    "H": "up", "P": "down", "M": "right", "K": "left", "G": "home", "O": "end",
+    "I": "page up", "Q": "page down",
+}  # fmt: skip
+# Insert, Delete, and some of the keys above with Ctrl. Codes from 0x80 on are others with Ctrl or Alt.
+_WINDOWS_UNNAMED = "RSstuvw"
+
+
+def posix_keys(typed: str) -> list[str]:
+    """Escape sequences as names. Those without one are left out."""
+    keys = (
+        character or _POSIX_NAMES.get(number if final == "~" else final)
+        for number, final, character in _POSIX_KEY.findall(typed)
+    )
+    return list(filter(None, keys))
+
+
+def windows_keys(waiting: Callable[[], bool], read: Callable[[], str]) -> list[str]:
+    """From `msvcrt.kbhit` and `getwch`. A special key is two characters, and `kbhit` misses the second."""
+    keys = []
+    while waiting():
+        key = read()
+        if key not in "\x00\xe0":
+            keys.append(key)
+        elif (code := read()) in _WINDOWS_NAMES:
+            keys.append(_WINDOWS_NAMES[code])
+        elif key == "à" and code.isascii() and code not in _WINDOWS_UNNAMED:
+            keys += [key, code]
+    return keys
+
 
 if sys.platform == "win32":
     import msvcrt
@@ -20,25 +58,15 @@ if sys.platform == "win32":
         def release(self) -> None:
             """The console needs no change of mode."""
 
-        def read(self) -> str:
+        def read(self) -> list[str]:
             """What was typed since the last call."""
-            typed = ""
-            while self.available and msvcrt.kbhit():
-                key = msvcrt.getwch()
-                if key in "\x00\xe0" and msvcrt.kbhit():
-                    msvcrt.getwch()  # The second half of an arrow or function key.
-                else:
-                    typed += key
-            return typed
+            return windows_keys(msvcrt.kbhit, msvcrt.getwch) if self.available else []
 
 else:
-    import re
     import select
     import termios
     import tty
     from contextlib import suppress
-
-    _ARROW_OR_FUNCTION_KEY = re.compile(r"\x1b[\[O][0-9;]*[A-Za-z~]")
 
     class Keyboard:
         """The terminal's keys, if stdin is the terminal and we are its foreground job."""
@@ -63,11 +91,11 @@ else:
                 with suppress(termios.error):
                     termios.tcsetattr(0, termios.TCSANOW, self._saved)
 
-        def read(self) -> str:
+        def read(self) -> list[str]:
             """What was typed since the last call."""
             if not (self.available and select.select([0], [], [], 0)[0] and _in_foreground()):
-                return ""
-            return _ARROW_OR_FUNCTION_KEY.sub("", os.read(0, 1_024).decode(sys.stdin.encoding, "ignore"))
+                return []
+            return posix_keys(os.read(0, 1_024).decode(sys.stdin.encoding, "ignore"))
 
     def _in_foreground() -> bool:
         try:

@@ -1,10 +1,10 @@
-"""For a pipe or a log: a line per utterance and per change of state, then a summary per speaker."""
+"""For a pipe or a log: a line per utterance, alert, mark and change of state, then a summary."""
 
 from typing import Any
 
-from ...stream.events import Event, Status, Utterance
+from ...stream.events import Alert, Event, Mark, Status, Utterance
 from .display import Display
-from .tally import SessionTally, Tallies, describe_dimensions, title_of
+from .tally import SessionTally, Tallies, describe_dimensions, own_share, rule_label, title_of
 from .text import clock, say
 
 
@@ -27,6 +27,10 @@ class PlainLines(Display):
             self._tallies.add(event)
             if isinstance(event, Utterance):
                 self._say(event, _describe(event))
+            elif isinstance(event, Alert):
+                self._say(event, _describe_alert(event))
+            elif isinstance(event, Mark):
+                self._say(event, f"{clock(event.time, 1):>9}  mark")
             elif isinstance(event, Status) and event.state == "finished":
                 _summarise(self._tallies.pop(event.session))
                 self._last_session = None
@@ -49,13 +53,26 @@ def _describe(utterance: Utterance) -> str:
     parts = [f"{clock(utterance.start, 1):>9} - {clock(utterance.end, 1)}"]
     parts.append(title_of(utterance.speaker, utterance.speaker_name))
     if utterance.emotion is not None:
-        sureness = "" if utterance.confidence is None else f" {utterance.confidence:4.0%}"
+        share = own_share(utterance)
+        sureness = " " * 5 if share is None else f" {share:4.0%}"
         parts.append(f"{utterance.emotion:<9}{sureness}")
     return "  ".join([*parts, describe_dimensions(utterance.dimensions)]).rstrip()
 
 
+def _describe_alert(alert: Alert) -> str:
+    at, who = f"{clock(alert.end, 1):>9}", title_of(alert.speaker, alert.speaker_name)
+    if alert.state == "raised":
+        return f"{at}  ALERT  {who} has sounded {rule_label(alert)} since {clock(alert.start, 1)}"
+    return f"{at}  alert cleared  {who} no longer sounds {rule_label(alert)}"
+
+
 def _summarise(tally: SessionTally) -> None:
     say(f"Summary of {tally.source}: {tally.overview}")
-    for speaker in tally.speakers.values():
+    for key, speaker in tally.speakers.items():
         shares = ", ".join(f"{emotion} {share:.0%}" for emotion, share in speaker.shares)
-        say("  " + "  ".join(filter(None, [speaker.title, speaker.amount, shares, speaker.dimensions])))
+        say(
+            "  "
+            + "  ".join(filter(None, [tally.names.title(key), speaker.amount, shares, speaker.dimensions]))
+        )
+    for _, note in tally.notes:
+        say(f"  {note}")

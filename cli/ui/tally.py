@@ -1,22 +1,24 @@
 """Per-speaker totals of a session, for the lanes and the closing summary."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 
-from ...stream.events import Event, Status, Utterance
+from ...stream.events import Alert, Estimate, Event, Mark, Status, Utterance
 from .text import clock
 
 # Bounds on what a faulty publisher can make us keep.
 MAX_SESSIONS = 64
 _MAX_SPEAKERS = 256
 _MAX_KEYS = 32
+_MAX_MOMENTS = 1_000
+# The most alerts, and marks, that a summary lists.
+_LISTED = 20
 
 
 @dataclass
 class SpeakerTally:
     """Seconds of speech in all and by emotion, and the dimensions weighted by seconds."""
 
-    title: str = ""
     talk_s: float = 0.0
     utterances: int = 0
     emotion_s: dict[str, float] = field(default_factory=dict)
@@ -24,7 +26,6 @@ class SpeakerTally:
 
     def add(self, utterance: Utterance) -> None:
         seconds = min(max(utterance.end - utterance.start, 0.0), 1e6)
-        self.title = title_of(utterance.speaker, utterance.speaker_name)
         self.talk_s += seconds
         self.utterances += 1
         if utterance.emotion is not None:
@@ -47,6 +48,26 @@ class SpeakerTally:
         return describe_dimensions({name: s / (self.talk_s or 1) for name, s in self.dimension_sums.items()})
 
 
+class Names:
+    """An event has a profile's name only if that speech surely matches it, and a title should not flicker."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        self._once_unnamed: set[str] = set()
+
+    def add(self, speaker: str, name: str | None) -> None:
+        if name is None:
+            if len(self._once_unnamed) < _MAX_SPEAKERS:
+                self._once_unnamed.add(speaker)
+        elif self._names.get(speaker) != name and len(self._names) < _MAX_SPEAKERS:
+            # A profile's name is one person's. An input's name is on all its speakers' events, and is shared.
+            self._names = {s: n for s, n in self._names.items() if n != name or s not in self._once_unnamed}
+            self._names[speaker] = name
+
+    def title(self, speaker: str) -> str:
+        return title_of(speaker, self._names.get(speaker))
+
+
 @dataclass
 class SessionTally:
     """One recording or live run."""
@@ -54,12 +75,29 @@ class SessionTally:
     source: str
     time: float = 0.0
     dropped_s: float = 0.0
+    clipped_s: float = 0.0
     labels: list[str] = field(default_factory=list)
     speakers: dict[str, SpeakerTally] = field(default_factory=dict)
+    names: Names = field(default_factory=Names)
+    # Each alert's latest event, oldest first.
+    alerts: deque[Alert] = field(default_factory=lambda: deque(maxlen=_MAX_MOMENTS))
+    marks: deque[float] = field(default_factory=lambda: deque(maxlen=_MAX_MOMENTS))
 
     def add(self, event: Event) -> None:
+        if isinstance(event, Estimate):
+            self.names.add(event.speaker, event.speaker_name)
         if isinstance(event, Status):
             self.time, self.dropped_s, self.labels = event.time, event.dropped_s, event.labels[:_MAX_KEYS]
+            self.source, self.clipped_s = event.source, event.clipped_s
+        elif isinstance(event, Mark):
+            self.marks.append(event.time)
+        elif isinstance(event, Alert):
+            for index, alert in enumerate(self.alerts):
+                if (alert.speaker, alert.rule, alert.state) == (event.speaker, event.rule, "raised"):
+                    self.alerts[index] = event
+                    break
+            else:
+                self.alerts.append(event)
         elif isinstance(event, Utterance):
             self.time = max(self.time, event.end)
             if event.speaker in self.speakers or len(self.speakers) < _MAX_SPEAKERS:
@@ -72,6 +110,25 @@ class SessionTally:
         return f"{clock(self.time)}, {heard}" + (
             f", {self.dropped_s:.1f} s dropped" if self.dropped_s else ""
         )
+
+    @property
+    def notes(self) -> list[tuple[str, str]]:
+        """What a summary adds to the speakers, each with its kind: alert, mark or clipping."""
+        alerts, notes = list(self.alerts), []
+        if len(alerts) > _LISTED:
+            notes.append(("alert", f"Earlier alerts are not shown; these are the last {_LISTED}"))
+        for alert in alerts[-_LISTED:]:
+            end = "" if alert.state == "raised" else f" to {clock(alert.end)}"
+            who = title_of(alert.speaker, alert.speaker_name)
+            notes.append(
+                ("alert", f"Alert: {who} sounded {rule_label(alert)} from {clock(alert.start)}{end}")
+            )
+        if marks := [clock(time) for time in sorted(self.marks)]:
+            notes.append(("mark", f"Marked: {'..., ' * (len(marks) > _LISTED)}{', '.join(marks[-_LISTED:])}"))
+        if self.clipped_s:
+            advice = "which makes verdicts less sure: record with less gain"
+            notes.append(("clipping", f"{self.clipped_s:.1f} s clipped, {advice}"))
+        return notes
 
 
 class Tallies(OrderedDict[str, SessionTally]):
@@ -93,6 +150,16 @@ class Tallies(OrderedDict[str, SessionTally]):
 def title_of(speaker: str, name: str | None) -> str:
     """A speaker as the user sees them: S1, or S1 Anna."""
     return f"{speaker} {name}" if name else speaker
+
+
+def rule_label(alert: Alert) -> str:
+    """The emotion of a rule such as sad:10."""
+    return alert.rule.partition(":")[0]
+
+
+def own_share(estimate: Estimate) -> float | None:
+    """The probability of the label shown. In older logs, `confidence` may be another label's."""
+    return estimate.probabilities.get(estimate.emotion or "")
 
 
 def describe_dimensions(dimensions: dict[str, float]) -> str:

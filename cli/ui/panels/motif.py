@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ....stream.events import Moments, Motif
 from ..canvas import Line, box, label
 from ..palette import ACCENT, HEADING
-from ..tally import title_of
 
 _GRAPHS = ("visibility", "correlation")
 _MEASURES = ("degree", "clustering", "density", "mean", "modularity", "energy")
@@ -13,7 +12,7 @@ _LABEL_WIDTH = 11
 SHORT_HEIGHT, TALL_HEIGHT = 5, 7
 
 
-def motif_panel(motif: Motif | None, width: int, height: int) -> list[Line]:
+def motif_panel(motif: Motif | None, speaker: str, width: int, height: int) -> list[Line]:
     """Mean and spread of each measure; at `TALL_HEIGHT`, skewness and kurtosis beneath."""
     columns = _column_widths(width - 4 - _LABEL_WIDTH)
     body: list[Line] = [[(_row("", _MEASURES, columns), HEADING)]]
@@ -26,7 +25,7 @@ def motif_panel(motif: Motif | None, width: int, height: int) -> list[Line]:
             body.append([(_row(" skew, kurt", shapes, columns), HEADING)])
     if motif is None:
         return box([("motif", HEADING)], body, width, height)
-    title = label(title_of(motif.speaker, motif.speaker_name), width // 3, pad=False)
+    title = label(speaker, width // 3, pad=False)
     caption = f"mean ± std over {motif.utterances} utterance{'s' * (motif.utterances != 1)}"
     return box([("motif ", HEADING), (title, "bold")], body, width, height, caption)
 

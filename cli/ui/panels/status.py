@@ -1,8 +1,10 @@
 """The lines above and below the panels: the listening sign, the level or progress, and health."""
 
-from ..canvas import Line, bar, label, spread, tail, wrapped
+from ..canvas import Line, bar, fit, label, spread, tail, wrapped
 from ..palette import ACCENT, BAD, GOOD, HEADING, TRACK, WARNING
+from ..past import View
 from ..state import Board, Session
+from ..tally import rule_label, title_of
 from ..text import clock
 
 _SIGNS = {
@@ -12,25 +14,61 @@ _SIGNS = {
     "device_lost": ("○ DEVICE LOST", BAD),
     "gap": ("○ GAP", WARNING),
     "finished": ("■ FINISHED", HEADING),
+    "paused": ("‖ PAUSED", WARNING),
+    "earlier": ("◀ LOOKING BACK", WARNING),
     "gone": ("○ MONITOR SILENT", BAD),
 }
 _FLOOR_DB = -60
 _METER_CELLS = 16
 _SLOW_S = 0.5
 _KEYS_FROM_WIDTH = 72
+# How long the screen goes on showing clipping, and an alert that has cleared.
+_CLIPPED_S, _CLEARED_S = 3, 10
+_ALERT_ROWS = 3
 
 
-def header(board: Board, now: float, width: int) -> Line:
-    """The sign, the source, the input level of a live session, and the time."""
+def header(board: Board, now: float, width: int, view: View) -> Line:
+    """The sign, the source, the input level of a live session, and the time shown."""
     session = board.current(now)
     if session is None:
         return [(" ○ WAITING ", f"bold reverse {HEADING}"), ("  for a monitor", HEADING)]
     text, colour = _sign(session, now)
-    right = _meter(session, now) if session.live and width >= 60 else _progress(board, session, width)
-    right.append((f"  {clock(session.time)}", "bold"))
-    right.append((f" / {clock(session.duration_s)} " if session.duration_s else " ", HEADING))
+    time, end = max(session.time - view.behind_s, session.start), session.duration_s
+    if session.live and (view.paused or view.behind_s):
+        # The microphone is still on, and the screen must not suggest otherwise.
+        right: Line = [(f" {_SIGNS['earlier'][0]} ", f"bold reverse {WARNING}")]
+        end = session.time
+    else:
+        text, colour = (
+            _SIGNS["paused"] if view.paused else _SIGNS["earlier"] if view.behind_s else (text, colour)
+        )
+        right = (
+            _meter(session, now) if session.live and width >= 60 else _progress(board, session, time, width)
+        )
+    right += [(f"  {clock(time)}", "bold"), (f" / {clock(end)} " if end else " ", HEADING)]
     source = tail(session.tally.source, width - len(text) - sum(len(part) for part, _ in right) - 6)
     return spread([(f" {text} ", f"bold reverse {colour}"), (f"  {source}", "")], right, width)
+
+
+def alert_banners(board: Board, width: int) -> list[Line]:
+    """A red bar across the screen for each raised alert, newest first; then those that have just cleared."""
+    raised: list[str] = []
+    cleared: list[str] = []
+    for session in board.sessions.values():
+        source = f"{tail(session.tally.source, 16)} " if len(board.sessions) > 1 else ""
+        for alert, came_at in reversed(session.alerts.values()):
+            who = source + label(title_of(alert.speaker, alert.speaker_name), width // 3, pad=False)
+            emotion = label(rule_label(alert), 20, pad=False)
+            if alert.state == "raised":
+                raised.append(f" ALERT  {who} has sounded {emotion.upper()} since {clock(alert.start)}")
+            elif session.time - came_at < _CLEARED_S:
+                cleared.append(
+                    f" Cleared: {who} sounded {emotion}, {clock(alert.start)} to {clock(alert.end)}"
+                )
+    if len(raised) > _ALERT_ROWS:
+        raised[_ALERT_ROWS - 1 :] = [f" ALERT  and {len(raised) - _ALERT_ROWS + 1} more"]
+    banners = [[(label(text, width), f"bold reverse {BAD}")] for text in raised]
+    return (banners + [fit([(text, WARNING)], width) for text in cleared])[:_ALERT_ROWS]
 
 
 def health(session: Session | None, keys: Line, width: int) -> Line:
@@ -54,12 +92,15 @@ def trouble(board: Board, now: float, width: int) -> list[Line]:
             text, colour = _sign(session, now)
             line += [(f" {text.lower()}", colour), (f" {tail(session.tally.source, 16)} ", HEADING)]
         return [line]
-    status = next((session.status for session in board.sessions.values()), None)
-    if status is not None and status.message and status.state not in ("listening", "gap"):
-        return wrapped(status.message, WARNING, width)
-    return wrapped(
-        "The input is clipping: turn its gain down" if status and status.clipping else "", WARNING, width
-    )
+    for session in board.sessions.values():
+        if (status := session.status) and status.message and status.state not in ("listening", "gap"):
+            return wrapped(status.message, WARNING, width)
+        if status and session.time - session.clipped_at < _CLIPPED_S:
+            advice = "turn its gain down" if session.live else "verdicts are less sure"
+            return wrapped(
+                f"The input is clipping ({status.clipped_s:.1f} s so far): {advice}", WARNING, width
+            )
+    return []
 
 
 def _sign(session: Session, now: float) -> tuple[str, str]:
@@ -84,10 +125,10 @@ def _meter(session: Session, now: float) -> Line:
     ]
 
 
-def _progress(board: Board, session: Session, width: int) -> Line:
+def _progress(board: Board, session: Session, time: float, width: int) -> Line:
     line: Line = []
     if board.files is not None and board.files[1] > 1:
         line.append(("{} of {} files done  ".format(*board.files), HEADING))
     if session.duration_s:
-        line += bar(session.time / session.duration_s, width // 5, ACCENT)
+        line += bar(time / session.duration_s, width // 5, ACCENT)
     return line

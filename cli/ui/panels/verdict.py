@@ -3,24 +3,26 @@
 from ....stream.events import Estimate
 from ..canvas import Line, bar, box, cells_in, label, spread
 from ..palette import GOOD, HEADING, colour_of
-from ..state import Lane
-from ..tally import title_of
+from ..state import FADED_S, FAINT_S, Lane
+from ..tally import own_share
+from ..text import clock
 
 _MIN_COLUMN = 11
-_BASELINES = {"auto": "baseline: adapting", "calibrated": "baseline: calibrated"}
+_SETTLED = 0.9
 
 
-def verdict_panel(lane: Lane | None, labels: list[str], width: int, height: int) -> list[Line]:
-    """With no speaker yet, the labels beside empty bars."""
-    if lane is None:
+def verdict_panel(lane: Lane | None, labels: list[str], width: int, height: int, silent_s: int) -> list[Line]:
+    """With no speaker yet, or none for some time, the labels beside empty bars."""
+    if lane is None or silent_s >= FADED_S:
         body = [
-            [("Waiting for speech", HEADING)],
+            [(f"No speech for {clock(silent_s)}" if lane else "Waiting for speech", HEADING)],
             *_bars({"": {}} if labels else {}, labels, width - 4, height - 3),
         ]
         return box([("verdict", HEADING)], body, width, height)
     estimate = lane.latest
-    title = label(title_of(estimate.speaker, estimate.speaker_name), width // 2, pad=False)
-    activity = ("● speaking", GOOD) if lane.speaking else ("last heard", HEADING)
+    title = label(lane.title, width // 2, pad=False)
+    heard = f"{silent_s} s ago" if silent_s >= FAINT_S else "last heard"
+    activity = ("● speaking", GOOD) if lane.speaking else (heard, HEADING)
     body = [spread(_headline(estimate, labels), [activity], width - 4)]
     if estimate.probabilities:
         models = {
@@ -36,14 +38,26 @@ def verdict_panel(lane: Lane | None, labels: list[str], width: int, height: int)
                 for name, value in list(estimate.dimensions.items())[:height]
             ),
         ]
-    return box([(title, "bold")], body, width, height, foot=_BASELINES.get(estimate.baseline, ""))
+    if silent_s >= FAINT_S:
+        body = [[(text, HEADING) for text, _ in line] for line in body]
+    return box([(title, "bold")], body, width, height, foot=_baseline(lane))
+
+
+def _baseline(lane: Lane) -> str:
+    kind, settled = lane.latest.baseline, lane.motif.baseline_settled if lane.motif else None
+    if kind != "auto":
+        return "baseline: calibrated" if kind == "calibrated" else ""
+    if settled is None:
+        return "baseline: adapting"
+    return "baseline: settled" if settled >= _SETTLED else f"baseline: {_percent(settled)}% settled"
 
 
 def _headline(estimate: Estimate, labels: list[str]) -> Line:
     if estimate.emotion is None:
         return [("This model names no emotion", HEADING)]
     colour = colour_of(estimate.emotion, labels)
-    sureness = "" if estimate.confidence is None else f"  {_percent(estimate.confidence)}%"
+    share = own_share(estimate)
+    sureness = "" if share is None else f"  {_percent(share)}%"
     return [
         (f" {label(estimate.emotion.upper(), 20, pad=False)} ", f"bold reverse {colour}"),
         (sureness, f"bold {colour}"),

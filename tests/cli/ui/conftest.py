@@ -1,8 +1,18 @@
 import pytest
 
 from tonegraph.cli.ui.layout import Frame
+from tonegraph.cli.ui.past import View
 from tonegraph.cli.ui.state import Board
-from tonegraph.stream.events import ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
+from tonegraph.stream.events import (
+    Alert,
+    ModelIdentity,
+    ModelVerdict,
+    Moments,
+    Motif,
+    Status,
+    Update,
+    Utterance,
+)
 
 LABELS = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]
 
@@ -19,6 +29,11 @@ class Script:
     def status(self, state="listening", **fields):
         model = ModelIdentity("default", "0")
         return [Status(**self.common, state=state, time=self.time, model=model, labels=self.labels, **fields)]
+
+    def alert(self, state, speaker="S1", start=1.0):
+        return [
+            Alert(**self.common, rule="angry:3", state=state, speaker=speaker, start=start, end=self.time)
+        ]
 
     def speech(self, speaker, emotion, seconds, provisional=None, **fields):
         """Updates, an utterance and a motif, then a pause of 0.4 s."""
@@ -37,7 +52,14 @@ class Script:
         events.append(Utterance(**estimate, speaker=speaker, start=self.time, end=self.time + seconds))
         moments = {"visibility_degree": Moments(5.123, 0.31, -0.4, 2.5)}
         events.append(
-            Motif(**self.common, speaker=speaker, utterances=1, moments=moments, baseline_distance=1.5)
+            Motif(
+                **self.common,
+                speaker=speaker,
+                utterances=1,
+                moments=moments,
+                baseline_distance=1.5,
+                baseline_settled=0.4,
+            )
         )
         self.time += seconds + 0.4
         self.utterance += 1
@@ -53,11 +75,11 @@ def script():
 def draw():
     """The rows of text that events give, `later` seconds after they came."""
 
-    def rows(events, width=80, height=24, letters=False, later=0.0):
+    def rows(events, width=80, height=24, letters=False, later=0.0, **view):
         board = Board()
         for event in events:
             board.take(event, 0.0)
-        lines = Frame(board, letters).draw(later, width, height, [], [])
+        lines = Frame(board, letters).draw(later, width, height, [], [], View(**view))
         return ["".join(text for text, _ in line) for line in lines]
 
     return rows

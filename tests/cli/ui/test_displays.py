@@ -1,6 +1,8 @@
 import io
 import sys
+import threading
 import time
+from collections import deque
 from pathlib import Path
 
 import pytest
@@ -8,10 +10,12 @@ import typer
 from rich.console import Console
 
 from tonegraph.cli.outlets import Outlets
-from tonegraph.cli.ui.keyboard import Keyboard
+from tonegraph.cli.ui.keyboard import Keyboard, posix_keys, windows_keys
 from tonegraph.cli.ui.painter import Painter
 from tonegraph.cli.ui.screen import Screen
 from tonegraph.core.errors import TonegraphError
+from tonegraph.stream.events import Mark
+from tonegraph.stream.replay.playback import Playback
 
 
 class Terminal:
@@ -137,3 +141,78 @@ def test_a_hint_does_not_hide_trouble(script):
         screen.show(script().status("no_signal", message="is it muted?"))
         terminal.wait_for("is it muted?")
     assert "Calibrating" in terminal.text
+
+
+def test_alerts_marks_and_clipping_reach_plain_lines_and_both_summaries(script, monkeypatch):
+    talk = script()
+    events = (
+        talk.status() + talk.speech("S1", "angry", 4) + talk.alert("raised") + [Mark(**talk.common, time=3)]
+    )
+    events += talk.speech("S1", "angry", 2) + talk.alert("cleared") + talk.status("finished", clipped_s=1.2)
+    terminal, pipe = Terminal(), Terminal()
+    with Screen(terminal.console) as screen:
+        screen.show(events)
+    monkeypatch.setattr(sys, "stdout", pipe.file)
+    with Outlets() as outlets:
+        outlets.send(events)
+    assert "   0:04.4  ALERT  S1 has sounded angry since 0:01.0\n   0:03.0  mark\n" in pipe.text
+    assert "   0:06.8  alert cleared  S1 no longer sounds angry\n" in pipe.text
+    for summary in (terminal.text.rpartition("Summary")[2], pipe.text.rpartition("Summary")[2]):
+        assert summary.count("Alert: S1 sounded angry from 0:01") == 1
+        assert all(text in summary for text in ("from 0:01 to 0:06", "Marked: 0:03", "1.2 s clipped"))
+
+
+@pytest.fixture
+def pressed(monkeypatch):
+    """Keys that the screen has yet to read."""
+    keys = deque()
+    monkeypatch.setattr(Keyboard, "read", lambda _: [keys.popleft() for _ in range(len(keys))])
+    return keys
+
+
+def test_scrolling_back_holds_a_moment_that_can_be_marked(script, pressed):
+    talk, terminal, marks = script(), Terminal(), []
+    with Screen(terminal.console) as screen:
+        screen.on_mark = marks.append
+        screen.show(talk.status() + talk.speech("S1", "sad", 19.6) + talk.status())
+        pressed.extend(["left", "left", "left", "right"])
+        terminal.wait_for("LOOKING BACK")
+        screen.show(talk.speech("S1", "sad", 9.6) + talk.status())
+        pressed.extend(["m", "home", "m", "end", "M", "?"])
+        terminal.wait_for("separate groups")
+    assert [(mark.session, mark.seq, mark.time) for mark in marks] == [
+        ("a", 0, 10),
+        ("a", 1, 0),
+        ("a", 2, 30),
+    ]
+
+
+def test_in_a_replay_keys_move_the_playhead(script, pressed):
+    talk, terminal, playback = script(live=False), Terminal(), Playback(threading.Event())
+    playback.wait_until(0)
+    playback.toggle_pause()
+    playback.seek(20)
+    playback.wait_until(20)
+    with Screen(terminal.console) as screen:
+        screen.playback = playback
+        screen.show(talk.status() + talk.speech("S1", "sad", 19.6) + talk.status())
+        pressed.extend(["page up", "right", "?"])
+        terminal.wait_for("pause the replay")
+        assert playback.behind_s == pytest.approx(15, abs=0.5)
+        assert "PAUSED" in terminal.text
+        pressed.extend("? ")
+        terminal.wait_for("LOOKING BACK")
+    assert not playback.paused
+
+
+def test_special_keys_are_named_or_dropped_and_never_taken_for_letters():
+    typed = "a\x1b[D\x1bOQ\x1b[1;5C\x1b[6~\x1b[15~\x1b[[C\x1bOH\x1b"
+    assert posix_keys(typed) == ["a", "left", "right", "page down", "home", "\x1b"]
+    console = deque(["a", "\xe0Q", "\xe0K", "\x00C", "\xe0S", "\x00G", "à", "\r"])
+    second = []
+
+    def getwch():
+        second.extend(() if second else reversed(console.popleft()))
+        return second.pop()
+
+    assert windows_keys(lambda: bool(console), getwch) == ["a", "page down", "left", "home", "à", "\r"]

@@ -7,7 +7,17 @@ from tonegraph.cli.ui.palette import colour_of
 from tonegraph.cli.ui.state import Board
 from tonegraph.cli.ui.summary import summary
 from tonegraph.cli.ui.text import clock
-from tonegraph.stream.events import ModelIdentity, ModelVerdict, Moments, Motif, Status, Update, Utterance
+from tonegraph.stream.events import (
+    Alert,
+    Mark,
+    ModelIdentity,
+    ModelVerdict,
+    Moments,
+    Motif,
+    Status,
+    Update,
+    Utterance,
+)
 
 
 def row_with(rows, *words):
@@ -33,7 +43,7 @@ def test_everything_fits_80_by_24_with_four_speakers(meeting, draw):
     row_with(rows, "verdict", "forest", "gnn")
     row_with(rows, "│ angry ", " 80 ", " 45 ", " 90 ")
     row_with(rows, "calibrated", "A +0.75  V -0.50")
-    row_with(rows, "│ S1 [b]Anna", "angry", "▆", "0:05", "1.5")
+    row_with(rows, "│ S1 [b]Anna", "angry", "▆", "0:05", "40%", "1.5")
     for speaker, emotion in (("S2", "happy"), ("S3", "sad"), ("S4", "fearful")):
         row_with(rows, f"│ {speaker}", emotion)
     row_with(rows, "degree", "clustering", "modularity")
@@ -111,10 +121,74 @@ def test_memory_is_bounded_however_many_voices_and_sessions(script):
     for event in (event for number in range(400) for event in talk.speech(f"S{number}", "sad", 1)):
         board.take(event, 0)
     assert len(board.sessions["a"].lanes) <= 32
-    assert len(board.sessions["a"].marks) <= 1_500
+    assert len(board.sessions["a"].hops) <= 1_500
     for number in range(200):
         board.take(script(str(number)).status()[0], 0)
     assert len(board.sessions) == len(board.tallies) == 64
+
+
+def test_a_label_is_shown_with_its_own_percentage(script, draw):
+    talk = script()
+    shares = {"neutral": 0.04, "fearful": 0.58}
+    changing = talk.speech("S1", "neutral", 1, confidence=0.58, probabilities=shares)
+    assert "58" not in row_with(draw(talk.status() + changing), "NEUTRAL", " 4%")
+    unsure = talk.speech("S1", "uncertain", 1, confidence=0.58, probabilities=shares)
+    assert "%" not in row_with(draw(talk.status() + unsure), "UNCERTAIN")
+
+
+def test_an_emotion_fades_in_silence(script, draw):
+    talk = script()
+    events = talk.status() + talk.speech("S1", "angry", 2, baseline="auto")
+    row_with(draw(events), "baseline: 40% settled")
+    talk.time = 14
+    row_with(draw(events + talk.status()), "ANGRY", "12 s ago")
+    talk.time = 62
+    for rows in (draw(events + talk.status()), draw(events, later=60)):
+        row_with(rows, "No speech for 1:00")
+        assert "angry" not in row_with(rows, "│ S1", "silent")
+        assert "ANGRY" not in "".join(rows)
+
+
+def test_clipping_stays_on_the_screen_for_long_enough_to_read(script, draw):
+    talk = script()
+    events = talk.status() + talk.status(clipped_s=0.4)
+    for talk.time, shown in ((2, True), (4, False)):
+        assert ("clipping (0.4 s" in draw(events + talk.status(clipped_s=0.4))[-2]) == shown
+
+
+def test_an_alert_crosses_the_screen_until_it_clears(script, draw):
+    talk = script()
+    events = talk.status() + talk.speech("S1", "angry", 5) + talk.alert("raised")
+    for view in ({}, {"behind_s": 5}, {"help": {"q": "quit"}}):
+        assert draw(events, **view)[1].startswith(" ALERT  S1 has sounded ANGRY since 0:01")
+    events += talk.alert("cleared")
+    assert draw(events)[1].startswith(" Cleared: S1 sounded angry, 0:01 to 0:05")
+    talk.time = 20
+    assert "S1 sounded" not in "".join(draw(events + talk.status()))
+
+
+def test_any_moment_of_a_long_session_can_be_shown_again(script, draw):
+    talk = script()
+    events = talk.status() + talk.speech("S1", "happy", 2) + talk.speech("S2", "sad", 4)
+    events.append(Mark(**talk.common, time=2.2))
+    for _ in range(100):
+        events += talk.speech("S3", "angry", 5.6)
+    events += talk.status()
+    rows = draw(events, letters=True, behind_s=talk.time - 4.4)
+    row_with(rows, "LISTENING", "LOOKING BACK", "0:04 / 10:06")
+    row_with(rows, "SAD", "80%", "speaking")
+    row_with(rows, "│ S1", "happy", "HHHHH┃·", "0:02")
+    row_with(rows, "│ S2", "sad", "┃SSSSS·", "0:02")
+    assert "S3" not in "".join(rows)
+
+
+def test_a_profiles_name_stays_with_one_speaker_and_an_inputs_with_all_of_its_own(script, draw):
+    talk, events = script(), []
+    for speaker, name in (("S1", "Ann"), ("S1", None), ("S2", "them"), ("S3", "them")):
+        events += talk.speech(speaker, "sad", 1, speaker_name=name)
+    for title in ("S1 Ann", "S2 them", "S3 them"):
+        row_with(draw(events), f"│ {title}")
+    assert "S1 Ann" not in "".join(draw(events + talk.speech("S4", "sad", 1, speaker_name="Ann")))
 
 
 def test_clock():
@@ -138,6 +212,11 @@ ESTIMATE = COMMON | {
 EVENTS = st.one_of(
     st.builds(Update, seq=st.just(0), **ESTIMATE),
     st.builds(Utterance, seq=st.just(0), **ESTIMATE),
+    st.builds(Mark, seq=st.just(0), **COMMON, time=TIME),
+    st.builds(
+        Alert, seq=st.just(0), **COMMON, rule=TEXT, state=st.sampled_from(["raised", "cleared"]),
+        speaker=TEXT, start=TIME, end=TIME,
+    ),
     st.builds(
         Motif, seq=st.just(0), **COMMON, speaker=TEXT, utterances=st.integers(), baseline_distance=NUMBER,
         moments=st.fixed_dictionaries({"visibility_mean": st.builds(Moments, *[NUMBER] * 4)}),
@@ -156,9 +235,14 @@ EVENTS = st.one_of(
     st.integers(1, 140) | st.just(80),
     st.integers(1, 50) | st.just(24),
     st.booleans(),
+    st.fixed_dictionaries(
+        {"behind_s": st.just(0) | TIME, "help": st.sampled_from([None, None, {"q": "quit"}])}
+    ),
 )
-def test_any_events_fill_any_size_exactly_and_carry_no_control_codes(draw, events, width, height, letters):
-    rows = draw(events, width, height, letters)
+def test_any_events_fill_any_size_exactly_and_carry_no_control_codes(
+    draw, events, width, height, letters, view
+):
+    rows = draw(events, width, height, letters, **view)
     assert [cell_len(row) for row in rows] == [width] * height
     board = Board()
     for event in events:

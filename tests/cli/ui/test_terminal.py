@@ -72,7 +72,7 @@ def test_calibrate_resize_suspend_and_quit(mic, shell, speech_wav, tmp_path):
     shell.type("\x1a")
     shell.expect(MAIN_SCREEN, "ready>")
     shell.type("fg\n")
-    shell.expect(ALTERNATE_SCREEN, "calibrate")
+    shell.expect(ALTERNATE_SCREEN, "help")
     shell.type("q")
     shell.expect(MAIN_SCREEN, "Summary of", "S1", "ready>")
     shell.type("echo status $?\n")
