@@ -1,12 +1,10 @@
 """Where a command's events go: ZeroMQ, OSC, LSL, the page, files, and the terminal."""
 
-import errno
 import math
-import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -15,11 +13,11 @@ from typing import TYPE_CHECKING, Self
 import typer
 
 from ..stream.events import Event
-from ..stream.formats.writer import TABLES, check_output, format_named, format_of, new_formatter, open_writer
+from ..stream.formats.writer import TABLES, check_output, format_named, format_of, open_writer
 from ..stream.network.endpoints import DEFAULT_ENDPOINT
 from ..stream.outlet_thread import OutletThread
 from .process.signals import INTERRUPTED, signalled
-from .ui.display import Display, Formatted, open_display
+from .stdout_outlet import StdoutOutlet, choose_display
 
 if TYPE_CHECKING:
     from .web_outlet import Page
@@ -64,11 +62,10 @@ class Outlets:
         self._sinks: list[Callable[[list[Event]], None]] = []
         self._threads: list[OutletThread] = []
         self._lock = threading.RLock()
-        self._started = self._interrupted = self._stdout_closed = False
+        self._started = self._interrupted = False
         self._publisher = None
         self._page: Page | None = None
-        self._stdout: OutletThread | None = None
-        self.display = self._choose_display()
+        self.display = choose_display(self.stdout_format, str(self.rows))
         self.display.on_mark = lambda mark: self.send([mark])
         self._check_outputs()
         self._stack = ExitStack()
@@ -130,10 +127,6 @@ class Outlets:
             raise typer.BadParameter(f"--json and --format {named} both print on stdout; add --output FILE")
         return "jsonl" if self.json else named
 
-    def _choose_display(self) -> Display:
-        format = self.stdout_format
-        return Formatted(new_formatter(format, str(self.rows))) if format else open_display()
-
     def _check_outputs(self) -> None:
         formats = {self.stdout_format, *(format_of(path, self.format) for path in self.files)}
         if str(self.rows) in _SUMMARY_ROWS and not (formats & TABLES or self.stores_results):
@@ -165,9 +158,7 @@ class Outlets:
                 self.note(f"waiting for {self.subscribers} subscriber(s) on {self._publisher.endpoint}")
                 self._publisher.wait_for(self.subscribers)
                 self._add_thread("a subscriber", self._publisher.send)
-            self.display.__enter__()
-            self._stdout = self._new_thread("stdout", self._show)
-            self._stack.push(self._close_display)
+            self._open_stdout()
             if self._page is not None and sys.stdout.isatty():
                 self.display.hint(self._page.link, lasting=True)
 
@@ -217,43 +208,23 @@ class Outlets:
             self._interrupted = True
             raise
 
-    def _show(self, events: list[Event]) -> None:
-        # While this thread holds stdout, the interpreter does not try to close it under a stuck write.
-        stdout = sys.stdout  # noqa: F841
-        if events and not self._stdout_closed:
-            with self._outliving_stdout():
-                self.display.show(events)
+    def _open_stdout(self) -> None:
+        published = self.subscribers or self._endpoint() not in (None, DEFAULT_ENDPOINT)
+        others = self.files or self.stores_results or published or self.osc or self.lsl or self._page
+        stdout = StdoutOutlet(self.display, alone=not others)
+        thread = self._new_thread("stdout", stdout.write)
 
-    def _close_display(self, *failure: object) -> None:
-        assert self._stdout is not None
-        ended = False
-        try:
-            ended = self._join(self._stdout)
-        except Exception as error:
-            ended, failure = True, (type(error), error, error.__traceback__)
-            raise
-        finally:
-            if ended:
-                with self._outliving_stdout():
-                    self.display.__exit__(*failure)
-            else:
-                # Flushing at exit would wait for the stuck write.
-                sys.stdout = sys.__stdout__ = Path(os.devnull).open("w")  # type: ignore[misc]  # noqa: SIM115
-
-    @contextmanager
-    def _outliving_stdout(self) -> Iterator[None]:
-        """A reader such as `head` that closes stdout ends the run only if no other outlet was asked for."""
-        try:
-            yield
-        except OSError as error:
-            published = self._endpoint() not in (None, DEFAULT_ENDPOINT) or self.subscribers
-            others = self.files or self.stores_results or published or self.osc or self.lsl or self._page
-            # Windows reports a closed pipe as an invalid argument.
-            if error.errno not in (errno.EPIPE, errno.EINVAL) or not others:
+        def close(_kind: object, error: BaseException | None, _traceback: object) -> None:
+            ended = False
+            try:
+                ended = self._join(thread)
+            except Exception as failure:
+                ended, error = True, failure
                 raise
-            self._stdout_closed = True
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            finally:
+                stdout.close(error) if ended else stdout.abandon()
+
+        self._stack.push(close)
 
     def _keep_page_open(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._page is not None and self.wait and self._started and kind is None and not self._cancelled():

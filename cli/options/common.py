@@ -89,7 +89,6 @@ ModelName = Annotated[
         help="The most accurate shipped model, the cheapest one, or a bundle.  [default: default]",
     ),
 ]
-Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A bundle other than the shipped one.")]
 Device = Annotated[DeviceChoice, Option("--device", case_sensitive=False, help="Where the models run.")]
 Speakers = Annotated[str, Option("--speakers", metavar="N|auto", help="How many people are speaking.")]
 Baseline = Annotated[

@@ -60,18 +60,3 @@ class Formatted(Display):
 def _write(data: bytes) -> None:
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
-
-
-def open_display() -> Display:
-    """The display for a person that suits stdout."""
-    if sys.stdout.isatty():
-        from rich.console import Console
-
-        from .screen import Screen
-
-        console = Console()
-        if console.is_terminal and not (console.is_dumb_terminal or console.legacy_windows):
-            return Screen(console)
-    from .plain import PlainLines
-
-    return PlainLines()
