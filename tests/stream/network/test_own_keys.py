@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import zmq
+from typer.main import get_command
 
+from tonegraph.cli.app import app
 from tonegraph.core.errors import TonegraphError
 from tonegraph.stream.network.encryption import create_keys
 from tonegraph.stream.network.own_keys import own_monitor_keys, own_subscriber_keys
@@ -123,3 +125,14 @@ def test_without_a_home_the_default_is_refused_and_a_named_address_works(default
         Publisher()
     with Publisher(default_address), subscribe(default_address) as subscription:
         assert subscription.endpoints == [default_address]
+
+
+def test_no_command_publishes_in_the_plain_unless_told_to():
+    defaults = {
+        name: option.default
+        for name, command in get_command(app).commands.items()
+        for option in command.params
+        if "--publish" in option.opts
+    }
+    assert defaults["live"] == "default"
+    assert set(defaults.values()) <= {"default", "off", None}
