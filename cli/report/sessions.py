@@ -73,6 +73,8 @@ class Session(msgspec.Struct):
     # What the user chose to analyse, counted from 1.
     track: int | None = None
     channel: int | None = None
+    # Whether the turns are the user's own segments.
+    segmented: bool = False
     # The end of some hop, which places all the others.
     grid_s: float = 0.0
     speakers: list[Speaker] = []
@@ -119,8 +121,10 @@ class _Condenser:
             session.duration_s = event.duration_s or session.duration_s
             session.dropped_s, session.clipped_s = event.dropped_s, event.clipped_s
             session.remark = event.message if session.finished else None
+            settings = event.settings or {}
+            session.segmented |= bool(settings.get("segments"))
             for name in ("track", "channel"):
-                if isinstance(number := (event.settings or {}).get(name), int) and number > 0:
+                if isinstance(number := settings.get(name), int) and number > 0:
                     setattr(session, name, number)
         elif isinstance(event, Update):
             session.grid_s = event.end

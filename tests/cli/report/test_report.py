@@ -14,7 +14,7 @@ import soxr
 
 from support.made_up import MadeUp
 from tonegraph.core import MEASURES, graph_measures
-from tonegraph.stream import open_writer
+from tonegraph.stream import Monitor, open_writer
 from tonegraph.stream.replay.decoder import read_audio
 
 
@@ -176,3 +176,31 @@ def test_the_commands_of_the_manual(tonegraph, call, tmp_path):
     for line in re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
         assert tonegraph(*shlex.split(line, comments=True)[1:]).status == 0, line
     assert has_graphs(*sessions_in("calls.html")) and embedded_in("with-sound.html")
+
+
+def test_segments_keep_their_text_and_their_log_knows_its_audio(tonegraph, short_speech, other_speech):
+    soundfile.write("a.wav", np.pad(short_speech, (0, 32_000)), 16_000)
+    soundfile.write("other.wav", np.pad(other_speech, (0, 32_000)), 16_000)
+    Path("a.csv").write_text("start,end,speaker,text\n0.3,7.6,Ann,Both\n3.3,7.5,Bo,One\n10.6,12.9,Ann,None\n")
+    assert tonegraph("report", "a.wav", "--segments", "a.csv", "-o", "a.html").status == 0
+    (session,) = sessions_in("a.html")
+    assert [speaker["name"] for speaker in session["speakers"]] == ["Ann", "Bo"]
+    turns = [
+        (turn["start"], turn["text"], bool(turn["emotion"]), "graphs" in turn) for turn in session["turns"]
+    ]
+    assert turns == [(0.3, "Both", True, True), (3.3, "One", True, True), (10.6, "None", False, False)]
+    tonegraph("replay", "a.wav", "--segments", "a.csv", "-o", "a.jsonl")
+    assert tonegraph("report", "a.jsonl", "--audio", "a.wav", "-o", "b.html").status == 0
+    assert "differs" in tonegraph("report", "a.jsonl", "--audio", "other.wav", "-o", "c.html").refusal
+
+
+@pytest.mark.parametrize(("option", "passes"), [([], 2), (["--no-hindsight"], 1)])
+def test_a_recording_is_analysed_with_hindsight_and_alerts(tonegraph, call, monkeypatch, option, passes):
+    streams, stream = [], Monitor.stream
+    monkeypatch.setattr(
+        Monitor, "stream", lambda *a, **options: streams.append(options) or stream(*a, **options)
+    )
+    assert tonegraph("report", call, "--end", 3, "--alert", "sad:5", *option, "-o", "a.html").status == 0
+    analysing = [options for options in streams if options.get("source") == str(call)]
+    assert len(analysing) == passes and bool(analysing[-1]["hindsight"]) == (passes == 2)
+    assert analysing[-1]["alerts"] == ("sad:5",)
