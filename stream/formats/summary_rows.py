@@ -68,6 +68,8 @@ class SummaryRows(Rows):
                 continue
             talk_s = sum(speaker.talk_s for speaker in speakers)
             for speaker_id, speaker in recording.speakers.items():
+                if not (speaker.name or speaker.utterances or speaker.alerts):
+                    continue  # stands for unnamed segments without speech
                 row |= {"speaker": speaker_id, "speaker_name": speaker.name}
                 row["channel"] = next(iter(speaker.channels)) if len(speaker.channels) == 1 else None
                 row["talk_share"] = round(speaker.talk_s / talk_s, 6) if talk_s else None

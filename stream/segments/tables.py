@@ -32,7 +32,7 @@ _ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in ali
 _IN_MILLISECONDS = re.compile(r"(?<![a-z.])(ms|msec|milliseconds)[)\]]?$", re.I)
 _ELAN_TIME = re.compile(r"(begin|end) time - |duration - ", re.I)
 _TIME_SHAPES = re.compile(r"(\d+:\d\d:\d\d\.\d+)|(\d+[.,]\d+)|(\d+)")
-_NO_NAME = {"NA", "N/A", "#N/A", "<NA>", "nan", "-"}
+_NO_NAME = {"NA", "N/A", "#N/A", "<NA>", "nan", "-", "unknown"}
 
 
 def parse_segment_table(text: str, path: Path) -> ByRecording:

@@ -32,7 +32,7 @@ class Clip:
 
     @property
     def corrected(self) -> bool | None:
-        """Whether the user changed the model's label in the report. None for a clip from elsewhere."""
+        """Whether the user changed the model's label in our own CSV. None for a clip from elsewhere."""
         mark = self.extra.get("corrected")
         return None if not mark else mark.lower() not in ("0", "0.0", "false", "no")
 

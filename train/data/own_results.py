@@ -21,7 +21,7 @@ def is_own_results(table: Table) -> bool:
 
 
 def as_manifest(table: Table, locate: Locator) -> Table:
-    """The table with each speaker's name for their id, and without segments of no length."""
+    """The table with speakers' names for their ids, with `corrected`, and without segments of no length."""
     for row in table.rows:
         if (row.get("start") is None) != (row.get("end") is None) and row.get("speaker"):
             raise table.error(row, "the start or the end is empty: fill it in")
@@ -37,7 +37,10 @@ def as_manifest(table: Table, locate: Locator) -> Table:
     # The monitor may recognise an enrolled speaker only after their first utterances.
     names = {_who(row): name for row in rows if (name := row.cells.get("speaker_name"))}
     speakers = (row.cells.get("speaker_name") or names.get(_who(row)) or _who(row)[-1] for row in rows)
-    named = [Row(row.line, row.cells | {"speaker": name}) for row, name in zip(rows, speakers, strict=True)]
+    named = [
+        Row(row.line, row.cells | {"speaker": name, "corrected": _corrected(table, row)})
+        for row, name in zip(rows, speakers, strict=True)
+    ]
     return replace(table, rows=named)
 
 
@@ -48,6 +51,15 @@ def person(speaker: str, file: Path) -> str:
     # By content, because recordings in different folders may share a name, and the report drops folders.
     recording = content_key(Clip(file, ""))[:6] if is_file(file) else "missing"
     return f"{file.stem}#{recording}:{speaker}"
+
+
+def _corrected(table: Table, row: Row) -> str:
+    """The report says so. In a spreadsheet, a label that is not the most probable is the user's."""
+    if "corrected" in table.columns:
+        return row.cells.get("corrected", "")
+    odds = {name[2:]: table.number(row, name) or 0 for name in table.columns if name.startswith("p_")}
+    label = tidy(row.cells.get("emotion", "")).replace(" ", "_")
+    return str(int(odds.get(label) != max(odds.values()))) if odds else ""
 
 
 def _who(row: Row) -> tuple[str, ...]:

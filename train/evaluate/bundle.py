@@ -84,7 +84,7 @@ def evaluate_model(
 
 
 def uncorrected_warning(count: int, total: int) -> str:
-    """For a report's CSV, in which the user may not have checked every row."""
+    """For our own CSV, in which the user may not have checked every row."""
     return f"{count} of {total} labels are a model's own verdicts, uncorrected, which flatters that model."
 
 

@@ -50,7 +50,7 @@ def written(path, events, rows):
 
 
 def test_speaker_rows(study):
-    table = to_table(study, "speaker")
+    table = to_table([*study, replace(study[1], speaker="unknown", speaker_name=None)], "speaker")
     expected = {
         "speaker_name": ["Cy", "Zoë", None], "utterances": [0, 2, 1], "talk_s": [0, 4, 4],
         "talk_share": [0, 0.5, 0.5], "share_angry": [None, 0.75, 0], "share_uncertain": [None, 0.25, 0],

@@ -27,7 +27,7 @@ def write_results(path, events, sources):
     turns = [
         replace(one, start=0.0, end=0.2),
         replace(one, start=0.2, end=0.4, emotion="uncertain"),
-        replace(one, start=0.4, end=0.6, speaker="S2"),
+        replace(one, start=0.4, end=0.6, speaker="S2", emotion="sad"),
         replace(one, start=0.6, end=0.8, speaker="S2", speaker_name="Dr Lee"),
         replace(one, start=0.8, end=1.0, speaker="S3", speaker_name="SPEAKER_00"),
         replace(one, start=1.0, end=1.0, emotion=None),
@@ -39,7 +39,8 @@ def write_results(path, events, sources):
 def test_a_numbered_speaker_is_one_recordings_and_a_name_is_everywhere(study, events):
     write_results(study, events, ["may/a.wav", "june/a.wav"])
     clips = read_corpus(study)
-    assert [clip.label for clip in clips] == ["angry", None, "angry", "angry", "angry"] * 2
+    assert [clip.label for clip in clips] == ["angry", None, "sad", "angry", "angry"] * 2
+    assert [clip.corrected for clip in clips if clip.label] == [False, True, False, False] * 2
     assert [clip.path.parent.name for clip in clips] == ["may"] * 5 + ["june"] * 5
     assert len({clip.speaker for clip in clips}) == 5
     assert [clip.speaker == "own/dr lee" for clip in clips] == [False, False, True, True, False] * 2
