@@ -5,11 +5,13 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...core.errors import TonegraphError
 from ..formats.read_log import is_log
+from ..formats.writer import EXTENSIONS
 from .byte_source import TELEPHONE_FORMATS, open_local
 
 _AUDIO_EXTENSIONS = {
@@ -90,14 +92,23 @@ def is_log_file(path: str | os.PathLike[str]) -> bool:
 def _search(folder: str, raw: bool, results: Path | None, found: Found) -> list[str]:
     reasons = {file: _why_not_recording(file, raw) for file in _walk(folder, found)}
     wanted = [file for file, reason in reasons.items() if reason is None]
-    own = results.resolve() if results and Path(folder).resolve() in results.resolve().parents else None
-    for extension in (".jsonl", ".json"):
-        logs = (file for file in reasons if file.lower().endswith(extension))
-        wanted = wanted or [file for file in logs if own not in Path(place_of(file)).parents]
+    if not wanted:
+        wanted = _logs(list(reasons), folder, results)
+        # A log's other formats are the same results again.
+        for log, extension in product(wanted, EXTENSIONS.values()):
+            reasons.pop(log.rpartition(".")[0] + extension, None)
     if not wanted:
         found.problems.append(TonegraphError(f"{folder} holds no recordings or logs: check the folder"))
     found.passed_over.update((file, reason) for file, reason in reasons.items() if reason)
     return wanted
+
+
+def _logs(files: Sequence[str], folder: str, results: Path | None) -> list[str]:
+    """Those in JSON Lines, or else the JSON arrays."""
+    if results and Path(folder).resolve() in results.resolve().parents:
+        files = [file for file in files if results.resolve() not in Path(place_of(file)).parents]
+    lines, arrays = ([file for file in files if file.lower().endswith(end)] for end in (".jsonl", ".json"))
+    return lines or arrays
 
 
 def _walk(folder: str, found: Found) -> Iterator[str]:

@@ -34,7 +34,8 @@ def test_logs_count_only_where_there_is_no_audio(tmp_path):
     (tmp_path / "a.json").touch()
     assert names(tmp_path) == (["a.json"], {})
     (tmp_path / "a.jsonl").touch()
-    assert names(tmp_path) == (["a.jsonl"], {"a.json": "not audio"})
+    (tmp_path / "b.csv").touch()
+    assert names(tmp_path) == (["a.jsonl"], {"b.csv": "not audio"})
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "a.jsonl").touch()
     assert names(tmp_path, results=tmp_path / "out")[0] == ["a.jsonl"]
