@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/speed.py DATA [--model NAME ...] [--only TABLE ...]
 
-It needs Linux and the `benchmarks` extra. Calls through `serve` are in benchmarks/server.py, latency is in
+It needs Linux and the `benchmarks` extra. Calls through `serve` are in benchmarks/serve.py, latency is in
 benchmarks/live.py, and the GPU is in benchmarks/gpu.py.
 """
 

@@ -8,7 +8,7 @@ from .timing import HOP
 _ONSET = 0.6
 _SUSTAIN = 0.2
 # A run needs this many sure chunks (224 ms), and ends after this much silence (320 ms).
-_MIN_CHUNKS = 7
+MIN_CHUNKS = 7
 _CLOSING_SILENCE = 10 * CHUNK
 _FALSE_START_SILENCE = 3 * CHUNK
 _PRE_ROLL = 1_280
@@ -37,8 +37,8 @@ class Piece:
 class Segmenter:
     """Chunks are counted from `origin`, a hop boundary; no run starts before sample `floor`."""
 
-    def __init__(self, origin: int = 0, floor: int = 0) -> None:
-        self.position = origin
+    def __init__(self, origin: int = 0, floor: int = 0, min_chunks: int = MIN_CHUNKS) -> None:
+        self.position, self._min_chunks = origin, min_chunks
         self._hop = origin // HOP
         self._floor = max(origin, floor)
         self._start: int | None = None
@@ -73,7 +73,7 @@ class Segmenter:
             if probability < _ONSET or self.position <= self._floor:
                 return
             self._start = max(self.position - CHUNK - _PRE_ROLL, self._floor)
-        confirmed = self._sure_chunks >= _MIN_CHUNKS
+        confirmed = self._sure_chunks >= self._min_chunks
         if not confirmed:
             self._start = max(self._start, self.position - MAX_LEAD)
         if probability >= _SUSTAIN:
@@ -86,7 +86,7 @@ class Segmenter:
         while (self._hop + 1) * HOP <= heard:
             hop = self._hop
             self._hop += 1
-            if self._start is None or self._sure_chunks < _MIN_CHUNKS or self._speech_end <= hop * HOP:
+            if self._start is None or self._sure_chunks < self._min_chunks or self._speech_end <= hop * HOP:
                 continue
             piece = self._open_piece(self._start)
             first = hop if self._run_hops else self._start // HOP

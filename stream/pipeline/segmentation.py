@@ -9,7 +9,7 @@ import soxr
 from ...core.arrays import Array
 from ...core.conditioning import CHUNK, CHUNK_CONTEXT, remove_dc
 from ...core.mel import CONTEXT
-from ...core.segmenter import MAX_LEAD, Piece, Segmenter
+from ...core.segmenter import MAX_LEAD, MIN_CHUNKS, Piece, Segmenter
 from ...core.timing import HOP, RATE
 from ...models.backends.calls import Steps, run
 from .channel_gates import JointGates, SeparateGates
@@ -46,11 +46,12 @@ class SpeechSegmenter:
         position: int = 0,
         floor: int = 0,
         device: str = "cpu",
+        min_chunks: int = MIN_CHUNKS,
     ) -> None:
         self.channels, self.position = channels, position
         self._gates = (SeparateGates if separate or channels == 1 else JointGates)(channels, device)
         self._segmenters = [
-            Segmenter(position - position % HOP, max(position, floor)) for _ in range(channels)
+            Segmenter(position - position % HOP, max(position, floor), min_chunks) for _ in range(channels)
         ]
         self._dc = np.zeros((channels, 3))
         self._recent = np.zeros((channels, _HISTORY), np.float32)
@@ -125,10 +126,10 @@ def joined(earlier: Speech | None, later: Speech) -> Speech:
     return Speech(piece, np.concatenate((earlier.hops, later.hops)))
 
 
-def find_speech(samples: Array) -> list[Speech]:
-    """The whole runs of a 16 kHz recording, as a stream would find them."""
+def find_speech(samples: Array, floor: int = 0, min_chunks: int = MIN_CHUNKS) -> list[Speech]:
+    """The whole runs of a 16 kHz recording, as a stream would find them. None starts before `floor`."""
     runs: list[Speech] = []
-    for _, _, speech in _segment(np.asarray(samples, np.float32)[:, None]):
+    for _, _, speech in _segment(np.asarray(samples, np.float32)[:, None], floor, min_chunks):
         runs.append(joined(runs.pop() if runs and runs[-1].piece.end is None else None, speech))
     return runs
 
@@ -143,8 +144,8 @@ def speech_channel(frames: Array, rate: float) -> Array:
     return np.ascontiguousarray(frames[:, (hops if hops.any() else frames.std(0)).argmax()])
 
 
-def _segment(frames: Array) -> Iterator[ChannelSpeech]:
-    segmenter = SpeechSegmenter(frames.shape[1])
+def _segment(frames: Array, floor: int = 0, min_chunks: int = MIN_CHUNKS) -> Iterator[ChannelSpeech]:
+    segmenter = SpeechSegmenter(frames.shape[1], floor=floor, min_chunks=min_chunks)
     for start in range(0, len(frames), SLICE_S * RATE):
         yield from run(segmenter.push(frames[start : start + SLICE_S * RATE]))
     yield from run(segmenter.flush())

@@ -26,7 +26,9 @@ from .segmentation import ChannelSpeech, Speech, SpeechSegmenter, joined
 from .utterance import UtteranceTotals, conclude_whole, shown_label
 
 # The gate listens for this long before a segment, to learn the level. Models hear none of it.
-_WARM_UP = 2 * HOP
+WARM_UP = 2 * HOP
+# The user says that someone speaks here, and it may be one word: 96 ms of sure speech will do.
+SEGMENT_MIN_CHUNKS = 3
 
 
 class _OpenSegment:
@@ -35,7 +37,7 @@ class _OpenSegment:
     def __init__(self, index: int, segment: Segment, start_s: float, column: int | None, device: str) -> None:
         self.index, self.segment, self.column, self._device = index, segment, column, device
         self.start, self.end = (round((time - start_s) * RATE) for time in (segment.start, segment.end))
-        self.origin = self.start - _WARM_UP
+        self.origin = self.start - WARM_UP
         self.attribution: Attribution | None = None
         self.estimate: PendingEstimate | None = None
         self.totals, self.baseline = UtteranceTotals(), "none"
@@ -51,7 +53,9 @@ class _OpenSegment:
         if own.size:
             if self._segmenter is None:
                 since_origin = position + first - self.origin
-                self._segmenter = SpeechSegmenter(own.shape[1], False, since_origin, _WARM_UP, self._device)
+                self._segmenter = SpeechSegmenter(
+                    own.shape[1], False, since_origin, WARM_UP, self._device, SEGMENT_MIN_CHUNKS
+                )
             found = yield from self._segmenter.push(own)
         if self._segmenter and (ends or stop <= len(frames)):
             found += yield from self._segmenter.flush()
@@ -133,7 +137,7 @@ class UserSegments:
 
     def _advance(self, frames: Array, until: int, *, ends: bool) -> Steps[list[PendingEstimate]]:
         position, start_s, self._position = self._position, self._options.start_s, until
-        while self._waiting and (self._waiting[0][1].start - start_s) * RATE - _WARM_UP <= until:
+        while self._waiting and (self._waiting[0][1].start - start_s) * RATE - WARM_UP <= until:
             index, segment = self._waiting.popleft()
             column, device = self._columns[segment.channel], self._networks.model.device
             self._open.append(_OpenSegment(index, segment, start_s, column, device))

@@ -64,6 +64,11 @@ def test_a_segment_without_speech_is_empty_and_one_never_reached_is_left_out(hea
     assert [event.utterances >= 1 for event in events if event.type == "motif"] == [True]
 
 
+def test_one_short_word_gets_an_estimate(hear, speech, turns):
+    start = turns[0][0] + 0.5
+    assert hear(speech[: 3 * RATE], segments=[Segment(start, start + 0.15)], kind="utterance")[0].emotion
+
+
 def test_segments_without_names_are_told_apart_by_voice(hear, speech, turns):
     events = hear(speech, segments=[Segment(*turn) for turn in turns], kind="utterance")
     assert [event.speaker for event in events] == [event.speaker for event in hear(speech, kind="utterance")]
