@@ -47,7 +47,7 @@ class _SpectralLayer(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, bands: int, kernel: tuple[int, int], stride: int) -> None:
         super().__init__()
-        self.history_shape = (inputs, kernel[0] - stride, bands)
+        self.history_shape: tuple[int, ...] = (inputs, kernel[0] - stride, bands)
         self.convolve = nn.Conv2d(inputs, outputs, kernel, stride, (0, kernel[1] // 2), bias=False)
         self.normalise = nn.BatchNorm2d(outputs)
 
@@ -73,7 +73,8 @@ class _TemporalLayer(nn.Module):
 
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
-        self.history_shape, self._dilation = (2 * dilation, width), dilation
+        self.history_shape: tuple[int, ...] = (2 * dilation, width)
+        self._dilation = dilation
         self.dense = _Dense(3 * width, width)
 
     def forward(self, frames: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
@@ -98,7 +99,8 @@ class SpeakerNetwork(nn.Module):
         self.flatten = _Dense(48 * MEL_BANDS // 4, width)
         self.expand = _Dense(width, pooled)
         self.pooling = AttentivePooling(pooled)
-        self.state_sizes = [math.prod(layer.history_shape) for layer in (*spectral, *temporal)]
+        shapes = [layer.history_shape for layer in spectral] + [layer.history_shape for layer in temporal]
+        self.state_sizes = [math.prod(shape) for shape in shapes]
 
     def forward(self, mel: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The voice in each hop of (streams, frames, bands), and the next state. A run starts from zeros."""

@@ -32,6 +32,7 @@ class Speaker:
         self.motif = RollingMotif()
         self.hysteresis = LabelHysteresis()
         self._model, self._learns = model, learns
+        self._reference: list[Array]
         self.calibrate(None, [])
 
     def learn(self, conclusion: Conclusion) -> None:
@@ -46,7 +47,7 @@ class Speaker:
         """Take a name, and a new baseline from calm utterances."""
         self.name, self.calm = name, calm
         self.adaptation = self._model.new_speaker(learns=self._learns)
-        self._reference: list[Array] = [conclusion.measures for conclusion in calm]
+        self._reference = [conclusion.measures for conclusion in calm]
         for conclusion in calm:
             self.adaptation.learn_calm(conclusion.verdict)
         self._refresh_history()

@@ -74,7 +74,7 @@ def conversations(clips: Sequence[SpeechClip], conditions: RecordingConditions) 
             source = random.choice(sorted(people)).partition("/")[0]
             names = random.permutation([name for name in sorted(people) if name.startswith(source)]).tolist()
             own = [[people[name][index] for index in random.permutation(len(people[name]))] for name in names]
-            profiles = {}
+            profiles: dict[str, Array] = {}
             for spoken in (own[0], own[-1]) if kind == "turns" else ():
                 if len(calm := _labelled(spoken, "neutral")[:_PROFILE_CLIPS]) == _PROFILE_CLIPS:
                     spoken[:] = [clip for clip in spoken if all(clip is not used for used in calm)]
