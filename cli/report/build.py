@@ -26,7 +26,7 @@ from .find_audio import AudioFinder, length_of
 from .page import render, shown_name
 from .sessions import Session, condense
 
-# About 150 MB of page, or twice that in stereo.
+# About 180 MB of page, or twice that in stereo.
 MAX_EMBEDDED_HOURS = 10
 
 

@@ -14,6 +14,7 @@ from ...core.mel import CONTEXT
 from ...core.timing import HOP_S, RATE
 from ...stream.pipeline.intake import Intake
 from ...stream.pipeline.segmentation import cut_hops, find_speech
+from ...stream.pipeline.user_segments import SEGMENT_MIN_CHUNKS, WARM_UP
 from ...stream.replay.decoder import Decoder
 from .sessions import Session, Turn
 
@@ -21,8 +22,8 @@ from .sessions import Session, Turn
 LONGEST_S = 120.0
 # More utterances at once than there can be channels means a log that no monitor wrote.
 _MAX_OVERLAPPING = 256
-# Audio before a turn, after which the filters are where the monitor's were.
-_SETTLING_S = 0.1
+# Audio before a turn, after which the filters and the gate are where the monitor's were.
+_SETTLING_S = WARM_UP / RATE
 
 
 def frames_by_turn(decoder: Decoder, session: Session, turns: Sequence[Turn]) -> Iterator[tuple[int, Array]]:
@@ -37,11 +38,12 @@ def runs_of(session: Session, turn: Turn, samples: Array, rate: int) -> list[Arr
     intake = Intake(rate, 1, "f32le", None, False)
     intake.add(samples)
     samples = np.concatenate(list(intake.drain()))[:, 0]
-    first = round(min(start, _SETTLING_S) * RATE)
-    own = slice(first, first + round((end - start) * RATE))
+    before_recording = round(max(_SETTLING_S - start, 0) * RATE)
+    samples = np.pad(samples, (before_recording, 0))[: WARM_UP + round((end - start) * RATE)]
     if session.segmented:
-        return [run.hops[:, CONTEXT:] for run in find_speech(samples[own]) if len(run.hops)]
-    hops = cut_hops(remove_dc(samples, np.zeros(3))[own])[:, CONTEXT:]
+        runs = find_speech(samples, WARM_UP, SEGMENT_MIN_CHUNKS)
+        return [run.hops[:, CONTEXT:] for run in runs if len(run.hops)]
+    hops = cut_hops(remove_dc(samples, np.zeros(3))[WARM_UP:])[:, CONTEXT:]
     # The monitor passes over a hop that lies wholly in a short pause.
     updated = {math.floor((point[0] - start) / HOP_S) for point in turn.trace} or {0}
     inner = range(min(updated), max(updated))
