@@ -8,6 +8,8 @@ Speech on two channels is one voice if both of these hold:
 - They do not each have frequencies at which they are the louder, as two people at two microphones do.
 """
 
+import math
+
 import numpy as np
 
 from .arrays import Array
@@ -71,8 +73,9 @@ class CrosstalkFilter:
             past = _spectra(recent[:, : (_PAST + 1) * CHUNK]) if self._spectra is None else self._spectra
             spectra = np.concatenate((past, _spectra(recent[:, _PAST * CHUNK :])), 1)
             self._spectra = spectra[:, -_PAST:].copy()
-        state = self._phases, self._sums, self._levels, self._reach
-        return _filter(recent, spectra, probabilities, gates, *state)
+        kept, reach = np.array(probabilities, np.float32, order="C"), np.empty(gates.shape, np.uint64)
+        _filter(recent, spectra, gates, self._phases, self._sums, self._levels, self._reach, kept, reach)
+        return kept, reach
 
 
 def _spectra(samples: Array) -> Array:
@@ -85,10 +88,9 @@ def _spectra(samples: Array) -> Array:
 
 @kernel()
 def _filter(
-    samples: Array, spectra: Array, probabilities: Array, gates: Array,
-    phases: Array, sums: Array, levels: Array, reach: Array,
-) -> tuple[Array, Array]:  # fmt: skip
-    kept, reaches = probabilities.copy(), np.empty(probabilities.shape, np.uint64)
+    samples: Array, spectra: Array, gates: Array, phases: Array, sums: Array, levels: Array, reach: Array,
+    kept: Array, reaches: Array,
+) -> None:  # fmt: skip
     channels, one = len(samples), np.uint64(1)
     for t in range(len(kept)):
         for c in range(channels):
@@ -116,7 +118,6 @@ def _filter(
             speaks = kept[t, c] >= _SPEECH
             levels[_KEPT, c] = min(max(levels[_KEPT, c] + (1 if speaks else -1), 0), _SETTLED)
             reaches[t, c] = reach[c] = reaches[t, c] if speaks else reach[c]
-    return kept, reaches
 
 
 @kernel(fastmath=True)
@@ -129,10 +130,10 @@ def _follow_level(samples: Array, levels: Array, channel: int) -> None:
     levels[_NOISE, channel] = max(min(levels[_NOISE, channel] * _NOISE_RISE, power), _QUIETEST_NOISE)
 
 
-@kernel(inline="always")
+@kernel()
 def _clarity(levels: Array, channel: int) -> float:
     """Midway between level, which finds the nearest microphone, and signal to noise, which avoids music."""
-    decibels = 10 * np.log10(levels[_POWER, channel] / np.sqrt(levels[_NOISE, channel]))
+    decibels = 10 * math.log10(levels[_POWER, channel] / math.sqrt(levels[_NOISE, channel]))
     return decibels + _TAKE_OVER_DB * levels[_KEPT, channel] / _SETTLED
 
 
@@ -154,10 +155,12 @@ def _compare(spectra: Array, now: int, a: int, b: int, phases: Array, sums: Arra
     return agreement > _AGREEMENT and own_share < _OWN_SHARE, lag
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _agreement(heard: Array, sources: Array, now: int, phases: Array, sums: Array) -> tuple[float, int]:
     """The best delay's mean cosine between the phase difference and its past mean, weighted by magnitude."""
-    sums[_TOTAL] = _MEMORY * sums[_TOTAL] + heard[0].sum()
+    sums[_TOTAL] *= _MEMORY
+    for f in range(_BINS):
+        sums[_TOTAL] += heard[0, f]
     best = 0
     for delay in range(_DELAYS):
         source, mean = sources[now - delay], phases[delay]

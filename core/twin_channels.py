@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array
 from .conditioning import CHUNK
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 SILENT = -1
 
@@ -41,8 +41,8 @@ class TwinFinder:
 @kernel(fastmath=True)
 def _find_twins(samples: Array, products: Array, noise: Array, held: Array) -> Array:
     channels = len(samples)
-    gates = np.empty((samples.shape[1] // CHUNK, channels), np.int64)
-    slopes, powers = np.empty((channels, CHUNK), np.float32), np.empty(channels)
+    gates = zeros((samples.shape[1] // CHUNK, channels), np.int64)
+    slopes, powers = zeros((channels, CHUNK), np.float32), zeros(channels, np.float64)
     for chunk in range(len(gates)):
         sounding = False
         for b in range(channels):
@@ -72,7 +72,7 @@ def _find_twins(samples: Array, products: Array, noise: Array, held: Array) -> A
     return gates
 
 
-@kernel(fastmath=True, inline="always")
+@kernel(fastmath=True)
 def _mean_product(first: Array, second: Array) -> float:
     total = np.float32(0)
     for i in range(CHUNK):

@@ -6,7 +6,7 @@ import numpy as np
 import soxr
 
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 
 # Input samples on each side of an output sample: 12 ms at 8 kHz. soxr's response is below 1e-7 beyond them.
 _REACH = 96
@@ -28,10 +28,11 @@ class Upsampler:
 
     def resample_chunk(self, frames: Array, last: bool = False) -> Array:
         """Take float32 (frames, channels). With `last`, what is held back comes out too."""
-        if last:
-            frames = np.pad(frames, ((0, _REACH), (0, 0)))
-        doubled, self._held = _double(self._held, frames, _taps())
-        return doubled
+        padding = np.zeros((self._channels, _REACH * last), np.float32)
+        samples = np.ascontiguousarray(np.concatenate((self._held, frames.T, padding), 1))
+        count = max(samples.shape[1] - 2 * _REACH + 1, 0)
+        self._held = samples[:, count:].copy()
+        return _double(samples, count, _taps())
 
 
 @functools.cache
@@ -43,21 +44,14 @@ def _taps() -> Array:
 
 
 @kernel(fastmath=True)
-def _double(held: Array, frames: Array, taps: Array) -> tuple[Array, Array]:
-    samples = np.empty((len(held), held.shape[1] + len(frames)), np.float32)
-    count = max(samples.shape[1] - 2 * _REACH + 1, 0)
-    doubled = np.empty((2 * count, len(held)), np.float32)
-    for channel in range(len(held)):
-        row = samples[channel]
-        for i in range(held.shape[1]):
-            row[i] = held[channel, i]
-        for i in range(len(frames)):
-            row[held.shape[1] + i] = frames[i, channel]
+def _double(samples: Array, count: int, taps: Array) -> Array:
+    doubled = zeros((2 * count, len(samples)), np.float32)
+    for channel in range(len(samples)):
         for i in range(count):
             even = odd = np.float32(0)
-            window = row[i:]
+            window = samples[channel, i:]
             for k in range(2 * _REACH):
                 even += taps[0, k] * window[k]
                 odd += taps[1, k] * window[k]
             doubled[2 * i, channel], doubled[2 * i + 1, channel] = even, odd
-    return doubled, samples[:, count:].copy()
+    return doubled

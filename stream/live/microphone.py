@@ -27,7 +27,7 @@ class Microphone:
     def __init__(self, wanted: Wanted, channel: int | None, split: bool, arrived: threading.Event) -> None:
         self.arrived = arrived
         text = None if wanted is None else str(wanted)
-        self._request = {"wanted": text, "lost": None, "channel": channel, "split": split}
+        self._request: dict[str, Any] = {"wanted": text, "lost": None, "channel": channel, "split": split}
         self._started = False
         self._closed = threading.Event()
         self._lock = threading.Lock()

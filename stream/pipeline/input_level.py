@@ -36,7 +36,7 @@ class InputLevel:
         """Take (frames, channels) that begin at sample `position`."""
         notices = []
         at = position - position % HOP
-        for power, clipped in measure_hops(frames, position, self._partial).tolist():
+        for power, clipped in measure_hops(frames.ravel(), frames.shape[1], position, self._partial).tolist():
             at += HOP
             self.level_db = round(max(10 * math.log10(power / frames.shape[1] + 1e-30), SILENCE_DB), 1)
             self._limited &= self.level_db < _UNLIMITED_DB

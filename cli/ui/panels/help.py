@@ -29,7 +29,8 @@ def help_panel(keys: dict[str, str], width: int, height: int) -> list[Line]:
         [(label(key, _TERM_WIDTH), "bold"), (label(caption, _KEY_CELLS - _TERM_WIDTH), "")]
         for key, caption in keys.items()
     ]
-    pairs = zip_longest(cells[::2], cells[1::2], fillvalue=[])
+    blank: Line = []
+    pairs = zip_longest(cells[::2], cells[1::2], fillvalue=blank)
     body = [left + right for left, right in pairs] if width >= 2 * _KEY_CELLS + 4 else cells
     meanings = [[(label(term, _TERM_WIDTH), ACCENT), (text, "")] for term, text in _MEANINGS.items()]
     return box([("help", HEADING)], [*body, [], *meanings], width, height)

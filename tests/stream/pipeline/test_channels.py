@@ -107,6 +107,16 @@ def test_people_on_their_own_channels_are_told_apart_while_both_talk(hear, voice
     assert {utterance.speaker for utterance in heard} == {"S1", "S2"}
 
 
+def test_a_voice_keeps_its_id_whichever_channel_is_the_louder(hear, voices):
+    voice, early = voices[0], TIME < 5
+    frames = stack(voice * np.where(early, 1, 0.6), delayed(voice, 0.002) * np.where(early, 0.6, 1))
+    assert [utterance.speaker for utterance in hear(frames, kind="utterance")] == ["S1", "S1"]
+
+
+def test_a_count_of_speakers_holds_for_all_channels(hear, voices):
+    assert {utterance.speaker for utterance in hear(stack(*voices), kind="utterance", speakers=1)} == {"S1"}
+
+
 def test_identical_channels_give_the_events_of_mono(hear, voices, assert_same):
     voice = voices[0]
     assert_same(hear(stack(voice, voice)), hear(voice))
