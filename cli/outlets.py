@@ -20,6 +20,7 @@ from .process.signals import INTERRUPTED, signalled
 from .stdout_outlet import StdoutOutlet, choose_display
 
 if TYPE_CHECKING:
+    from ..stream.network.publisher import Publisher
     from .web_outlet import Page
 
 _STDOUT = "-"
@@ -63,7 +64,7 @@ class Outlets:
         self._threads: list[OutletThread] = []
         self._lock = threading.RLock()
         self._started = self._interrupted = False
-        self._publisher = None
+        self._publisher: Publisher | None = None
         self._page: Page | None = None
         self.display = choose_display(self.stdout_format, str(self.rows))
         self.display.on_mark = lambda mark: self.send([mark])

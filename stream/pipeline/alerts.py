@@ -79,6 +79,10 @@ class AlertWatcher:
             if isinstance(event, Status) and event.state in ("finished", "device_lost"):
                 result += self._forget(math.inf)
             result.append(event)
+            if isinstance(event, Utterance):
+                result += [
+                    self._alert(each) for each in self._detectors.values() if each.withdraws_for(event)
+                ]
             if isinstance(event, Estimate):
                 for rule in self.rules:
                     key = rule, event.speaker
@@ -127,6 +131,16 @@ class _Detector:
         self._changed_at = -math.inf
         # The sum and when it left zero: now, and after the last utterance.
         self._sum = self._settled = (0.0, first.start)
+        # The utterance whose updates raised the alert, and the sum before it.
+        self._raised_in: tuple[int, tuple[float, float]] | None = None
+
+    def withdraws_for(self, utterance: Utterance) -> bool:
+        """Clear an alert that was raised by updates of what turns out to be someone else's speech."""
+        if not self.raised or self._raised_in is None or self._raised_in[0] != utterance.utterance:
+            return False
+        if utterance.speaker != self.last.speaker:
+            self.raised, self._settled = False, self._raised_in[1]
+        return not self.raised
 
     def changes_with(self, estimate: Estimate) -> bool:
         settings, final = self._settings, isinstance(estimate, Utterance)
@@ -146,7 +160,7 @@ class _Detector:
         if changed:
             self.raised, self._changed_at, total_s = not self.raised, estimate.end, 0.0
             if self.raised:
-                self.start = since
+                self.start, self._raised_in = since, (estimate.utterance, self._settled)
         self._sum = total_s, since
         if final or changed:
             self._settled = self._sum

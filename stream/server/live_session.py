@@ -65,7 +65,7 @@ class LiveSession:
         """Audio that the worker has taken."""
         return self._taken / self._bytes_per_s
 
-    def feed(self, audio: bytes) -> bool:
+    def feed(self, audio: bytes | bytearray) -> bool:
         """Take samples, and say whether to await `room` before more. This runs for every frame."""
         self._buffer += audio
         if len(self._buffer) >= self._wanted:

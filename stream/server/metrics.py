@@ -1,6 +1,13 @@
 """What /metrics reports. Nothing here names a session."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
 
 _LATENCIES_S = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.2, 0.5, 1, 2)
 
@@ -9,6 +16,7 @@ class Metrics:
     """One server's figures."""
 
     def __init__(self) -> None:
+        disable_created_metrics()
         self._registry = CollectorRegistry()
         own: dict = {"namespace": "tonegraph", "registry": self._registry}
         self.sessions = Gauge("sessions", "Open sessions, uploads included", **own)

@@ -20,7 +20,7 @@ class Parameters(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     session: str | None = None
     source: Annotated[str, Meta(max_length=255)] = "upload"
-    speakers: str = "auto"
+    speakers: Annotated[str, Meta(max_length=8)] = "auto"
     split_channels: bool = False
 
     def options(self) -> dict[str, Any]:

@@ -62,6 +62,8 @@ class Streams:
             self.sessions[session] = self._monitor.stream(session=session, **options, **self._options)
         except TonegraphError as error:
             return Result(done=True, error=(POLICY, str(error)))
+        except Exception:
+            return _failure()
         return Result([self.sessions[session].status()])
 
     def _push(self, pairs: list[tuple[Job, Result]], flush: bool) -> None:
@@ -117,6 +119,11 @@ class Uploads:
             yield from replay.opened(io.BufferedReader(file), name, session)
 
 
+def _failure() -> Result:
+    traceback.print_exc()
+    return Result(done=True, error=(INTERNAL, "the analysis failed"))
+
+
 def measure_speed(monitor: Monitor, speech: str, options: dict[str, Any]) -> float:
     """Seconds of live speech analysed in a second of CPU time, which a busy machine does not distort."""
     from ..replay.decoder import Decoder
@@ -170,8 +177,8 @@ def main() -> None:
         try:
             results = analyser.run(jobs)
         except Exception:
-            traceback.print_exc()
-            results = [Result(done=True, error=(INTERNAL, "the analysis failed"))] * len(jobs)
+            # A shared network call leaves every stream of the round half-way through a hop.
+            results = [_failure()] * len(jobs)
             for job in jobs:
                 analyser.sessions.pop(job.session, None)
         reply(results)

@@ -18,13 +18,13 @@ class Talk:
         self.watcher = AlertWatcher(rules, LABELS, SETTINGS)
         self.now, self.index, self.events = 0.0, 0, []
 
-    def say(self, hops, final=None, speaker="S1"):
+    def say(self, hops, final=None, speaker="S1", really=None):
         """One utterance, with each hop's probability of anger."""
         start = self.now
         for angry in hops:
             self.now = round(self.now + 0.2, 4)
             self._push(Update, round(self.now - 0.2, 4), angry, speaker)
-        self._push(Utterance, start, hops[-1] if final is None else final, speaker)
+        self._push(Utterance, start, hops[-1] if final is None else final, really or speaker)
         self.index += 1
 
     def _push(self, kind, start, angry, speaker):
@@ -75,6 +75,14 @@ def test_an_utterance_overrules_its_updates():
     assert talk.alerts == []
     talk.say([0.1] * 15, final=0.9)
     assert talk.alerts == [("raised", "S1", 5.6, 8.6)]
+
+
+def test_an_alert_follows_its_utterance_to_the_true_speaker():
+    talk = Talk("angry")
+    talk.say([0.9] * 20, really="S2")
+    assert [alert[:2] for alert in talk.alerts] == [("raised", "S1"), ("cleared", "S1"), ("raised", "S2")]
+    talk.say([0.1] * 5, speaker="S2", really="S1")
+    assert len(talk.alerts) == 3
 
 
 def test_clears_in_silence_and_before_the_last_event():

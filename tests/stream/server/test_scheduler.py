@@ -66,12 +66,15 @@ def test_fast_senders_share_only_the_spare_time(with_pool):
             session.feed(HOP * 500)
         began, got = worker.now, dict.fromkeys(("fast0", "fast1", "fast2"), 0)
         for _ in range(9):
-            call.feed(HOP)
             worker.now += 0.2
-            served = await worker.round(0.01)
-            # At most a second that each is owed, and 15 ms of the worker's time among them.
-            assert served.pop("call") == 0.2 and sum(served.values()) <= 3 + 1.5
-            got = {name: seconds + served.get(name, 0) for name, seconds in got.items()}
+            call.feed(HOP)
+            # The round that is under way, and the next.
+            rounds = [await worker.round(0.01) for _ in range(2)]
+            assert sum(served.pop("call", 0) for served in rounds) == 0.2
+            for served in rounds:
+                # At most a second that each is owed, and 15 ms of the worker's time among them.
+                assert sum(served.values()) <= 3 + 1.5
+                got = {name: seconds + served.get(name, 0) for name, seconds in got.items()}
         assert min(got.values()) > 2 * (worker.now - began)
 
     with_pool(test)

@@ -84,6 +84,7 @@ def test_a_late_reader_gets_the_past_and_then_the_present(server, pcm):
         ({"channels": 99}, "channels"),
         ({"encoding": "opus"}, "s16le"),
         ({"speakers": 0}, "speakers"),
+        ({"speakers": "9" * 5_000}, "speakers"),
         ({"session": "../escape"}, "session id"),
         ({"baseline": "calm.wav"}, "baseline"),
         ({"model": "fast"}, "model"),
