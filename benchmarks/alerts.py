@@ -35,6 +35,8 @@ GRID = {
 }
 # Calm talk is scarce, so the choice keeps to half the false alerts that are acceptable.
 MAX_FALSE_AN_HOUR, MAX_DELAY_S = 0.5, 4.0
+# For the same reason it takes the strictest settings that catch within this many points of the best.
+TOLERANCE = 3
 
 
 class Scene(msgspec.Struct):
@@ -73,7 +75,7 @@ def recordings(data, split):
                 yield corpus, speaker, len(before) / RATE, np.concatenate([before, after])
     for corpus in ("talk", "ordinary"):
         for speaker, clips in by_speaker(data, corpus, split):
-            yield clips[0].extra.get("corpus", corpus), speaker, None, joined(clips)
+            yield clips[0].path.parent.name if corpus == "talk" else corpus, speaker, None, joined(clips)
     for path in sorted(data.glob("meetings/*.flac")) if split == "validation" else ():
         yield "meetings", path.stem, None, read_audio(path)
 
@@ -139,17 +141,20 @@ def false_alerts(scenes, settings):
 
 def choose(scenes):
     angry, calm = [s for s in scenes if s.turn_s], [s for s in scenes if not s.turn_s]
-    ranked = []
+    trials = []
     for values in itertools.product(*GRID.values()):
         settings = AlertSettings(**dict(zip(GRID, values, strict=True)))
         (share, median_s), (count, hours) = caught(angry, settings), false_alerts(calm, settings)
-        excess = max(count / hours - MAX_FALSE_AN_HOUR, 0)
-        ranked.append(
-            ((median_s > MAX_DELAY_S, excess, -share, count), values, share, median_s, count / hours)
-        )
+        if median_s <= MAX_DELAY_S and count / hours <= MAX_FALSE_AN_HOUR:
+            trials.append((values, share, median_s, count / hours))
+    best = max((share for _, share, *_ in trials), default=0)
+    print(
+        f"{len(trials)} settings qualify on {len(angry)} scenes and {hours:.1f} hours. The first is chosen."
+    )
     header(*GRID, "Caught %", "Median s", "False an hour")
-    for _, values, share, median_s, rate in sorted(ranked)[:10]:
-        row(*map(str, values), share, median_s, f"{rate:.2f}")
+    for values, share, median_s, rate in sorted(trials, reverse=True):
+        if share >= best - TOLERANCE:
+            row(*map(str, values), share, median_s, f"{rate:.2f}")
 
 
 def report(model, scenes):

@@ -21,7 +21,7 @@ from .routes.analyse import analyse
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _Conversation = Callable[[web.Request, Client, Pool], Coroutine[None, None, None]]
 
-_SWEEP_S = 0.25
+_SWEEP_S = 0.1
 _HEARTBEAT_S = 30.0
 # Together these stay under the 10 s that Docker allows after SIGTERM.
 _FLUSH_S, _CLOSE_S = 3.0, 1.5
@@ -51,10 +51,11 @@ class Server:
             keepalive_timeout=self.pool.limits.idle_s, shutdown_timeout=_CLOSE_S,
         )  # fmt: skip
         await runner.setup()
-        sweeping = asyncio.create_task(self._sweep())
         try:
             await web.SockSite(runner, listener, ssl_context=tls, backlog=1024).start()
-            await stop.wait()
+            while not stop.is_set():
+                await asyncio.sleep(_SWEEP_S)
+                self._sweep()
             await self.pool.flush(_FLUSH_S)
             for client in self._clients:
                 client.interrupt(Refusal(GOING_AWAY, STOPPING))
@@ -63,7 +64,6 @@ class Server:
             while self._clients and time.monotonic() < deadline:
                 await asyncio.sleep(0.02)
         finally:
-            sweeping.cancel()
             await runner.cleanup()
             await self.pool.close()
 
@@ -113,11 +113,9 @@ class Server:
         finally:
             self._clients.remove(client)
 
-    async def _sweep(self) -> None:
-        idle_s = self.pool.limits.idle_s
-        while True:
-            await asyncio.sleep(_SWEEP_S)
-            self.pool.check()
-            for client in self._clients:
-                if client.active_at is not None and time.monotonic() - client.active_at > idle_s:
-                    client.interrupt(Refusal(POLICY, f"idle: no audio for {idle_s:g} s"))
+    def _sweep(self) -> None:
+        self.pool.check()
+        idle_s, now = self.pool.limits.idle_s, time.monotonic()
+        for client in self._clients:
+            if client.active_at is not None and now - client.active_at > idle_s:
+                client.interrupt(Refusal(POLICY, f"idle: no audio for {idle_s:g} s"))

@@ -113,7 +113,10 @@ class Pool:
         return any(name in names for names in groups)
 
     def check(self) -> None:
-        """Notice workers that died while idle."""
+        """Notice workers that died while idle, and raise whatever ended a scheduler."""
+        for task in self._tasks:
+            if task.done():
+                task.result()
         for scheduler in self._schedulers:
             scheduler.check()
 
