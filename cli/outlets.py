@@ -82,7 +82,11 @@ class Outlets:
         self._interrupted = kind is KeyboardInterrupt or getattr(error, "exit_code", None) == INTERRUPTED
         for thread in self._threads:
             thread.finish()
-        self._stack.__exit__(kind, error, traceback)
+        try:
+            self._stack.__exit__(kind, error, traceback)
+        finally:
+            # These hold the stream, and soxr complains at exit of a resampler that a cycle has kept.
+            self.display.on_quit, self.display.on_calibrate = lambda: None, None
 
     def _open_sockets(self) -> None:
         if endpoint := self._endpoint():

@@ -1,19 +1,23 @@
 import re
 import signal
 import sys
+import threading
 import time
+import weakref
 
 import pytest
 from msgspec.structs import asdict
 from websockets.sync.client import connect
 
 from support.server import until
+from tonegraph.cli.outlets import Outlets
 from tonegraph.stream import Utterance, open_writer, read_log
 from tonegraph.stream.outlet_thread import MAX_EVENTS
 
 COUNT = MAX_EVENTS + 2_000
 LIVE = """
 import sys, pathlib
+from tonegraph.cli.outlets import Outlets
 from tonegraph.cli.outlets import Outlets
 from tonegraph.stream import read_log
 with Outlets(json=True, output=[pathlib.Path(sys.argv[2])], wait=False) as outlets:
@@ -73,6 +77,14 @@ def test_a_closed_stdout_leaves_the_other_outputs_complete(spawn, log, tmp_path,
     assert process.wait(120) == 0
     assert b"Broken" not in process.stderr.read()
     assert (tmp_path / "cues.vtt").read_text().count("-->") == COUNT - 1
+
+
+def test_what_the_keys_controlled_is_freed_when_the_outlets_close(status):
+    run = threading.Event()
+    with Outlets(json=True) as outlets:
+        outlets.display.on_quit, run = run.set, weakref.ref(run)
+        outlets.send([status()])
+    assert run() is None
 
 
 def test_rows_of_speakers_need_a_table_and_print_one_by_default(tonegraph, log_path):
