@@ -31,7 +31,7 @@ from tonegraph.stream.replay.decoder import read_audio
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-import virtual_mic  # noqa: E402
+from support import virtual_mic  # noqa: E402
 
 RATE = 48_000
 TONEGRAPH = [sys.executable, "-m", "tonegraph.cli"]
@@ -59,8 +59,11 @@ def opensmile_share(speech, rate):
 
 
 def cpu_seconds(pid):
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """Of the process and its recorder."""
+    threads = list(Path(f"/proc/{pid}/task").iterdir())
+    children = [child for thread in threads for child in (thread / "children").read_text().split()]
+    own = sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+    return own + sum(map(cpu_seconds, children))
 
 
 def drain(descriptor):
@@ -74,7 +77,8 @@ class Bench:
 
     def __init__(self, mic, folder, model):
         self.mic, self.folder = mic, folder
-        self.options = ["--model", model] if model else []
+        # ALSA's default reports 44.1 kHz, whatever the server's rate.
+        self.options = ["--mic", "monitor", *(["--model", model] if model else [])]
         self.endpoint = virtual_mic.free_endpoint()
         # The first run of each command fills the bytecode cache, even where the environment turns it off.
         mic.environment.pop("PYTHONDONTWRITEBYTECODE", None)

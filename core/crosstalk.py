@@ -9,6 +9,7 @@ Speech on two channels is one voice if both of these hold:
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +21,11 @@ _SPEECH = 0.2
 _WINDOW = np.hanning(2 * CHUNK + 1)[:-1].astype(np.float32)
 # 190 Hz to 2.2 kHz: where voices are strongest, and where codecs keep the waveform.
 _LOWEST_BIN, _BINS = 12, 128
-# Counts of chunks. Delays of up to 640 ms are found, and a room may ring for 220 ms more.
-_DELAYS, _TAIL = 21, 7
+# Counts of chunks. Delays of up to a second are found, and a room may ring for 220 ms more.
+_DELAYS, _TAIL = 33, 7
 _PAST = _DELAYS + _TAIL
-# From this delay on, the later channel is the copy however loud it is.
-_ECHO_DELAY = 3
+# From this delay on, the later channel is the copy, unless it is this much clearer than the other.
+_ECHO_DELAY, _LOUDEST_ECHO_DB = 3, 15.0
 # A copy may outlast its source's speech by this much.
 _LINGER = 5
 
@@ -33,6 +34,8 @@ _PHASE_MEMORY, _MEMORY = 0.95, 0.8
 _TAIL_DECAY = 0.77
 # The least agreement, and the greatest share of frequencies 3 dB louder than the other's, in one voice.
 _AGREEMENT, _OWN_SHARE = 0.22, 0.2
+# A channel far below the other is never the louder anywhere, so it must agree by this much more for each dB.
+_FAR_DB, _FARTHEST_DB, _AGREEMENT_PER_DB = 20.0, 40.0, 0.01
 _LOUDER = 2**0.5
 
 # A channel that has had a voice for this many chunks keeps it until another is this much clearer.
@@ -42,8 +45,13 @@ _NEAR_LOUDEST = 0.25
 _NOISE_RISE, _QUIETEST_NOISE = 1.02, 1e-8
 
 # The rows of a filter's `levels`, and the columns that follow the delays in its `sums`.
-_POWER, _NOISE, _IDLE, _KEPT = range(4)
+_POWER, _NOISE, _SINCE_SPEECH, _KEPT, _SINCE_KEPT = range(5)
 _TOTAL, _OWN, _OWN_TOTAL = range(_DELAYS, _DELAYS + 3)
+
+
+def channel_bit(channel: Any) -> Any:
+    """A channel's place in a mask of 63 bits. The 64th shares the first's."""
+    return 1 << channel % 63
 
 
 class CrosstalkFilter:
@@ -54,8 +62,9 @@ class CrosstalkFilter:
         self._spectra: Array | None = None
         self._phases = np.zeros((channels, channels, _DELAYS, 2, _BINS), np.float32)
         self._sums = np.zeros((channels, channels, _DELAYS + 3))
-        self._levels = np.repeat([[0.0], [1.0], [_DELAYS], [0.0]], channels, 1)
-        self._reach = np.uint64(1) << np.arange(channels, dtype=np.uint64)
+        self._levels = np.repeat([[0.0], [1.0], [_DELAYS], [0.0], [_DELAYS]], channels, 1)
+        self._bits = channel_bit(np.arange(channels, dtype=np.int64))
+        self._reach = self._bits.copy()
 
     def push(self, samples: Array, probabilities: Array, gates: Array) -> tuple[Array, Array]:
         """The probabilities of speech, less copies; and where each channel's latest voice is loudest.
@@ -66,57 +75,73 @@ class CrosstalkFilter:
         recent = np.concatenate((self._samples, samples), 1)
         self._samples = recent[:, -self._samples.shape[1] :].copy()
         # Spectra are the dear part, and matter only while there is speech on channels that differ.
-        speaking = gates[:, (probabilities >= _SPEECH).any(0) | (self._levels[_IDLE] < _DELAYS)]
+        speaking = gates[:, (probabilities >= _SPEECH).any(0) | (self._levels[_SINCE_SPEECH] < _DELAYS)]
         if (speaking == speaking[:, :1]).all():
             spectra, self._spectra = np.zeros((0, 0, 0, 0), np.float32), None
         else:
             past = _spectra(recent[:, : (_PAST + 1) * CHUNK]) if self._spectra is None else self._spectra
             spectra = np.concatenate((past, _spectra(recent[:, _PAST * CHUNK :])), 1)
             self._spectra = spectra[:, -_PAST:].copy()
-        kept, reach = np.array(probabilities, np.float32, order="C"), np.empty(gates.shape, np.uint64)
-        _filter(recent, spectra, gates, self._phases, self._sums, self._levels, self._reach, kept, reach)
+        kept, reach = np.array(probabilities, np.float32, order="C"), np.tile(self._bits, (len(gates), 1))
+        _filter(
+            recent,
+            spectra,
+            gates,
+            self._phases,
+            self._sums,
+            self._levels,
+            self._bits,
+            self._reach,
+            kept,
+            reach,
+        )
         return kept, reach
 
 
 def _spectra(samples: Array) -> Array:
-    """(channels, chunks, 3, bins): each bin's magnitude, then the cosine and sine of its phase."""
+    """(channels, chunks, 3, bins): each bin's magnitude, then its value over the root of that."""
     frames = np.lib.stride_tricks.sliding_window_view(samples, 2 * CHUNK, 1)[:, ::CHUNK]
     bins = np.fft.rfft(frames * _WINDOW)[..., _LOWEST_BIN : _LOWEST_BIN + _BINS]
     magnitudes = np.abs(bins) + 1e-9
-    return np.stack((magnitudes, bins.real / magnitudes, bins.imag / magnitudes), 2, dtype=np.float32)
+    roots = np.sqrt(magnitudes)
+    return np.stack((magnitudes, bins.real / roots, bins.imag / roots), 2, dtype=np.float32)
 
 
 @kernel()
 def _filter(
-    samples: Array, spectra: Array, gates: Array, phases: Array, sums: Array, levels: Array, reach: Array,
-    kept: Array, reaches: Array,
+    samples: Array, spectra: Array, gates: Array, phases: Array, sums: Array, levels: Array, bits: Array,
+    reach: Array, kept: Array, reaches: Array,
 ) -> None:  # fmt: skip
-    channels, one = len(samples), np.uint64(1)
+    channels = len(samples)
     for t in range(len(kept)):
         for c in range(channels):
             _follow_level(samples[c, (_PAST + 1 + t) * CHUNK :], levels, c)
-            levels[_IDLE, c] = 0 if kept[t, c] >= _SPEECH else levels[_IDLE, c] + 1
-            reaches[t, c] = one << np.uint64(c)
+            levels[_SINCE_SPEECH, c] = 0 if kept[t, c] >= _SPEECH else levels[_SINCE_SPEECH, c] + 1
         for a in range(channels):
             for b in range(a):
-                active = max(levels[_IDLE, a], levels[_IDLE, b]) < _DELAYS
+                active = max(levels[_SINCE_SPEECH, a], levels[_SINCE_SPEECH, b]) < _DELAYS
+                # Two copies need no comparing, which keeps an array's cost in step with its size.
+                active &= _leads(levels, a) or _leads(levels, b) or gates[t, a] == gates[t, b]
                 if active and gates[t, a] != gates[t, b]:
-                    same, lag = _compare(spectra, t + _PAST, a, b, phases, sums)
+                    gap_db = abs(10 * math.log10(levels[_POWER, a] / levels[_POWER, b]))
+                    same, lag = _compare(spectra, t + _PAST, a, b, gap_db, phases, sums)
                 else:
                     same, lag = active, 0
                     for i in range(sums.shape[2]):
                         sums[a, b, i] = sums[b, a, i] = 0
                 if not same:
                     continue
-                a_is_copy = lag > 0 if abs(lag) >= _ECHO_DELAY else _clarity(levels, a) <= _clarity(levels, b)
+                head_start_db = math.copysign(_LOUDEST_ECHO_DB, lag) if abs(lag) >= _ECHO_DELAY else 0.0
+                a_is_copy = _clarity(levels, a) <= _clarity(levels, b) + head_start_db
                 copy, source = (a, b) if a_is_copy else (b, a)
-                if levels[_IDLE, source] <= abs(lag) + _LINGER:
+                if levels[_SINCE_SPEECH, source] <= abs(lag) + _LINGER:
                     kept[t, copy] = 0
                 if levels[_POWER, copy] >= _NEAR_LOUDEST * levels[_POWER, source]:
-                    reaches[t, source] |= one << np.uint64(copy)
+                    reaches[t, source] |= bits[copy]
         for c in range(channels):
             speaks = kept[t, c] >= _SPEECH
             levels[_KEPT, c] = min(max(levels[_KEPT, c] + (1 if speaks else -1), 0), _SETTLED)
+            levels[_SINCE_KEPT, c] = 0 if 2 * levels[_KEPT, c] >= _SETTLED else levels[_SINCE_KEPT, c] + 1
             reaches[t, c] = reach[c] = reaches[t, c] if speaks else reach[c]
 
 
@@ -131,6 +156,12 @@ def _follow_level(samples: Array, levels: Array, channel: int) -> None:
 
 
 @kernel()
+def _leads(levels: Array, channel: int) -> bool:
+    """Whether the channel has a voice, or had one recently enough for its echo to be heard."""
+    return levels[_KEPT, channel] > 0 or levels[_SINCE_KEPT, channel] < _DELAYS
+
+
+@kernel()
 def _clarity(levels: Array, channel: int) -> float:
     """Midway between level, which finds the nearest microphone, and signal to noise, which avoids music."""
     decibels = 10 * math.log10(levels[_POWER, channel] / math.sqrt(levels[_NOISE, channel]))
@@ -138,7 +169,9 @@ def _clarity(levels: Array, channel: int) -> float:
 
 
 @kernel()
-def _compare(spectra: Array, now: int, a: int, b: int, phases: Array, sums: Array) -> tuple[bool, int]:
+def _compare(
+    spectra: Array, now: int, a: int, b: int, gap_db: float, phases: Array, sums: Array
+) -> tuple[bool, int]:
     """Whether the two are one voice, and by how many chunks `a` lags `b`."""
     agreement, lag, own_share = -1.0, 0, 1.0
     for sign, late, early in ((1, a, b), (-1, b, a)):
@@ -152,7 +185,8 @@ def _compare(spectra: Array, now: int, a: int, b: int, phases: Array, sums: Arra
         own_share = min(
             own_share, _own_share(spectra[this, at, 0], spectra[other], other_at, sums[this, other])
         )
-    return agreement > _AGREEMENT and own_share < _OWN_SHARE, lag
+    needed = _AGREEMENT + _AGREEMENT_PER_DB * min(max(gap_db - _FAR_DB, 0.0), _FARTHEST_DB - _FAR_DB)
+    return agreement > needed and own_share < _OWN_SHARE, lag
 
 
 @kernel(fastmath=True)
@@ -161,18 +195,23 @@ def _agreement(heard: Array, sources: Array, now: int, phases: Array, sums: Arra
     sums[_TOTAL] *= _MEMORY
     for f in range(_BINS):
         sums[_TOTAL] += heard[0, f]
-    best = 0
+    best, memory = 0, np.float32(_PHASE_MEMORY)
     for delay in range(_DELAYS):
-        source, mean = sources[now - delay], phases[delay]
-        agreeing = np.float32(0)
+        agreeing, source, mean = np.float32(0), sources[now - delay], phases[delay]
         for f in range(_BINS):
-            cosine = heard[1, f] * source[1, f] + heard[2, f] * source[2, f]
-            sine = heard[2, f] * source[1, f] - heard[1, f] * source[2, f]
-            size = np.sqrt(mean[0, f] * mean[0, f] + mean[1, f] * mean[1, f] + np.float32(1e-20))
-            agreeing += heard[0, f] * (cosine * mean[0, f] + sine * mean[1, f]) / size
-            weight = np.sqrt(heard[0, f] * source[0, f])
-            mean[0, f] = np.float32(_PHASE_MEMORY) * mean[0, f] + weight * cosine
-            mean[1, f] = np.float32(_PHASE_MEMORY) * mean[1, f] + weight * sine
+            source_real, source_imag = source[1, f], source[2, f]
+            real = heard[1, f] * source_real + heard[2, f] * source_imag
+            imag = heard[2, f] * source_real - heard[1, f] * source_imag
+            mean_real, mean_imag = mean[0, f], mean[1, f]
+            sizes = (mean_real * mean_real + mean_imag * mean_imag) * source[0, f]
+            agreeing += (real * mean_real + imag * mean_imag) * np.sqrt(
+                heard[0, f] / (sizes + np.float32(1e-30))
+            )
+        # Loops that write one row each are vectorised.
+        for f in range(_BINS):
+            mean[0, f] = memory * mean[0, f] + heard[1, f] * source[1, f] + heard[2, f] * source[2, f]
+        for f in range(_BINS):
+            mean[1, f] = memory * mean[1, f] + heard[2, f] * source[1, f] - heard[1, f] * source[2, f]
         sums[delay] = _MEMORY * sums[delay] + agreeing
         if sums[delay] > sums[best]:
             best = delay

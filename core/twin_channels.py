@@ -10,7 +10,8 @@ SILENT = -1
 
 # Powers are of the first difference, in which hum and bass count for little. This is above 16-bit dither.
 _SILENT_POWER = 1e-9
-# Twins share all but this much of their power, over the last two seconds and in each chunk above the noise.
+# Twins share all but this much of their power, over the last two seconds; and in each chunk, of what is
+# above the noise, so that a tone on both hides no speech on one.
 _UNSHARED = 0.01
 _MEMORY = 1 - 1 / 64
 _ABOVE_NOISE = 3.0
@@ -51,6 +52,7 @@ def _find_twins(samples: Array, products: Array, noise: Array, held: Array) -> A
                 slopes[b, i] = row[i + 1] - row[i]
             powers[b] = _mean_product(slopes[b], slopes[b])
             products[b, b] = _MEMORY * products[b, b] + powers[b] + 1e-20
+            noise[b, b] = min(noise[b, b] * _NOISE_RISE, powers[b] + _SILENT_POWER)
             sounding |= powers[b] >= _SILENT_POWER
         for b in range(channels):
             gate = SILENT if powers[b] < _SILENT_POWER else b
@@ -62,7 +64,7 @@ def _find_twins(samples: Array, products: Array, noise: Array, held: Array) -> A
                 noise[a, b] = min(noise[a, b] * _NOISE_RISE, rest)
                 if (
                     gain * products[a, b] >= (1 - _UNSHARED) * products[b, b]
-                    and rest <= max(_UNSHARED * powers[b], _ABOVE_NOISE * noise[a, b])
+                    and rest <= max(_UNSHARED * (powers[b] - noise[b, b]), _ABOVE_NOISE * noise[a, b])
                     and products[a, a] >= _FAINTEST_TWIN * products[b, b]
                 ):
                     gate = gates[chunk, a]

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...core.arrays import Array
+from ...core.crosstalk import channel_bit
 from ...core.errors import TonegraphError
 from ...core.segmenter import Piece
 from ...core.timing import HOP
@@ -105,7 +106,7 @@ class Channels:
     def _track(self, work: list[_Work]) -> Steps[Estimates]:
         estimates: Estimates = []
         for channel, reach, piece, features in work:
-            alone = self._split or (self._segmenter.channels > 1 and reach == 1 << channel)
+            alone = self._split or (self._segmenter.channels > 1 and reach == channel_bit(channel))
             number = self._picked or (channel + 1 if alone else None)
             estimates += yield from self._pipelines[channel].analyse(piece, features, reach, number)
         return estimates

@@ -8,6 +8,7 @@ import soxr
 
 from ...core.arrays import Array
 from ...core.conditioning import CHUNK, CHUNK_CONTEXT, remove_dc
+from ...core.crosstalk import channel_bit
 from ...core.mel import CONTEXT
 from ...core.segmenter import MAX_LEAD, MIN_CHUNKS, Piece, Segmenter
 from ...core.timing import HOP, RATE
@@ -55,7 +56,7 @@ class SpeechSegmenter:
         ]
         self._dc = np.zeros((channels, 3))
         self._recent = np.zeros((channels, _HISTORY), np.float32)
-        self._reach = np.uint64(1) << np.arange(channels, dtype=np.uint64)[None]
+        self._reach = channel_bit(np.arange(channels, dtype=np.int64))[None]
         self._waiting: list[Array] = []
         # No speech can be found before this sample.
         self.due = self._segmenters[0].due

@@ -73,11 +73,12 @@ COPIES = {
     "inverted": lambda v: (v, -v),
     "spaced": lambda v: (delayed(v, 0.003), v),
     "late and louder": lambda v: (0.5 * v, delayed(v, 0.11)),
-    "echo": lambda v: (0.3 * delayed(v, 0.45), v),
+    "echo": lambda v: (0.3 * delayed(v, 0.9), v),
     "bleed": lambda v: (v, 0.3 * in_room(v)),
     "noisy": lambda v: (v + noise(0.005), v + noise(0.005, 1)),
     "music on one side": lambda v: (v + 0.3 * chords(), v),
     "array": lambda v: [delayed(v, 0.001 * n) + noise(0.001, n) for n in range(6)],
+    "the most channels": lambda v: [v] * 64,
 }
 
 
@@ -91,6 +92,7 @@ def test_a_voice_on_several_channels_is_heard_once(hear, voices, kind):
 
 TWO_PEOPLE = {
     "call": lambda a, b: (a, 0.2 * b),
+    "a faint caller": lambda a, b: (a, 0.01 * b),
     "call with echo": lambda a, b: (a, b + 0.2 * delayed(a, 0.27)),
     "two microphones": lambda a, b: (a + 0.2 * in_room(b), b + 0.2 * in_room(a, 1)),
     "panned apart": lambda a, b: (a + 0.25 * b, b + 0.25 * a),
@@ -105,6 +107,15 @@ def test_people_on_their_own_channels_are_told_apart_while_both_talk(hear, voice
         assert spans(own) == pytest.approx(spans(hear(voices[number - 1], kind="utterance")), abs=0.45)
         assert {utterance.speaker_name for utterance in own} == {name}
     assert {utterance.speaker for utterance in heard} == {"S1", "S2"}
+
+
+def test_a_loud_tone_on_both_channels_hides_no_speech_on_one(hear, voices):
+    tone = 0.3 * np.sin(2 * np.pi * 1_000 * TIME)
+    alone = hear(0.2 * voices[0] + tone, kind="utterance")
+    assert alone
+    assert spans(hear(stack(tone, 0.2 * voices[0] + tone), kind="utterance")) == pytest.approx(
+        spans(alone), abs=0.2
+    )
 
 
 def test_a_voice_keeps_its_id_whichever_channel_is_the_louder(hear, voices):
