@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonegraph.core.errors import TonegraphError
+from tonegraph.core.twin_channels import TwinFinder
 from tonegraph.models.vad.gate import SpeechGate
 from tonegraph.stream.pipeline.segmentation import find_speech, speech_channel
 
@@ -109,13 +110,10 @@ def test_people_on_their_own_channels_are_told_apart_while_both_talk(hear, voice
     assert {utterance.speaker for utterance in heard} == {"S1", "S2"}
 
 
-def test_a_loud_tone_on_both_channels_hides_no_speech_on_one(hear, voices):
-    tone = 0.3 * np.sin(2 * np.pi * 1_000 * TIME)
-    alone = hear(0.2 * voices[0] + tone, kind="utterance")
-    assert alone
-    assert spans(hear(stack(tone, 0.2 * voices[0] + tone), kind="utterance")) == pytest.approx(
-        spans(alone), abs=0.2
-    )
+def test_faint_speech_under_a_tone_that_both_channels_have_gets_a_gate(voices):
+    tone = np.sin(2 * np.pi * 3_000 * TIME)
+    gates = TwinFinder(2).push(np.pad(stack(tone, 0.1 * voices[0] + tone).T, ((0, 0), (1, 0))))
+    assert gates[[5, 30, 60], 1].tolist() == [0, 1, 1]
 
 
 def test_a_voice_keeps_its_id_whichever_channel_is_the_louder(hear, voices):
