@@ -31,6 +31,9 @@ class Graph(Protocol):
     def __call__(self, *inputs: Any) -> Sequence[Any]:
         """Inputs are arrays, or state. The first output is an array; the rest stay on the device."""
 
+    def passes(self, inputs: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
+        """The outputs of several passes, for one wait on the device."""
+
     def join(self, states: Sequence[Any]) -> Any:
         """States as one, along their first axis."""
 

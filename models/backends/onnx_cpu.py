@@ -1,6 +1,6 @@
 """A network in ONNX Runtime, on the calling thread."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import onnxruntime
@@ -30,6 +30,10 @@ class OnnxGraph:
     def __call__(self, *inputs: Array) -> Sequence[Array]:
         """The network's outputs."""
         return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+
+    def passes(self, inputs: Iterable[Sequence[Array]]) -> list[Sequence[Array]]:
+        """The outputs of several passes."""
+        return [self(*own) for own in inputs]
 
     def join(self, states: Sequence[Array]) -> Array:
         """States as one, along their first axis."""

@@ -16,12 +16,16 @@ def stacked(graph: Graph) -> Network:
         by_length: dict[int, list[int]] = {}
         for index, (rows, _) in enumerate(calls):
             by_length.setdefault(len(rows), []).append(index)
-        outputs: dict[int, Values] = {}
-        for group in by_length.values():
-            inputs, states = zip(*(calls[index] for index in group), strict=True)
-            results, state = graph(np.array(inputs), graph.join(states))
-            for row, index in enumerate(group):
-                outputs[index] = results[row], state[row : row + 1]
+        groups = list(by_length.values())
+        passes = graph.passes(
+            (np.array([calls[index][0] for index in group]), graph.join([calls[index][1] for index in group]))
+            for group in groups
+        )
+        outputs = {
+            index: (results[row], state[row : row + 1])
+            for group, (results, state) in zip(groups, passes, strict=True)
+            for row, index in enumerate(group)
+        }
         return [outputs[index] for index in range(len(calls))]
 
     return network

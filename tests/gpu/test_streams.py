@@ -54,14 +54,15 @@ def test_company_and_block_size_change_no_result(in_torch, speech, assert_same):
 
 
 def test_state_stays_on_the_device_and_streams_share_each_call(in_torch, speech, monkeypatch):
-    streams, passes, run = [in_torch.stream() for _ in range(4)], [], TorchGraph.__call__
+    streams, passes, run = [in_torch.stream() for _ in range(4)], [], TorchGraph.passes
 
-    def spy(graph, *inputs):
-        passes.append((type(graph._network).__name__, [type(x) for x in inputs]))
-        return run(graph, *inputs)
+    def spy(graph, inputs):
+        (own,) = inputs
+        passes.append((type(graph._network).__name__, [type(x) for x in own]))
+        return run(graph, [own])
 
     in_torch.push_many(streams, [speech[:25_600]] * 4)
-    monkeypatch.setattr(TorchGraph, "__call__", spy)
+    monkeypatch.setattr(TorchGraph, "passes", spy)
     assert [len(events) for events in in_torch.push_many(streams, [speech[25_600:28_800]] * 4)] == [1] * 4
     kinds = dict(passes)
     assert len(kinds) == len(passes)
@@ -71,10 +72,10 @@ def test_state_stays_on_the_device_and_streams_share_each_call(in_torch, speech,
 
 @needs_gpu
 def test_each_call_waits_for_the_gpu_once(speech, monkeypatch):
-    monitor, passes, run = Monitor(device="cuda"), [], TorchGraph.__call__
+    monitor, passes, run = Monitor(device="cuda"), [], TorchGraph.passes
     streams = [monitor.stream() for _ in range(4)]
     monitor.push_many(streams, [speech[:25_600]] * 4)
-    monkeypatch.setattr(TorchGraph, "__call__", lambda *arguments: passes.append(1) or run(*arguments))
+    monkeypatch.setattr(TorchGraph, "passes", lambda *arguments: passes.append(1) or run(*arguments))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         torch.cuda.set_sync_debug_mode("warn")
