@@ -40,8 +40,8 @@ _LOUDER = 2**0.5
 
 # A channel that has had a voice for this many chunks keeps it until another is this much clearer.
 _SETTLED, _TAKE_OVER_DB = 10, 6.0
-# A voice is as good as at its loudest on a channel that has this share of its power.
-_NEAR_LOUDEST = 0.25
+# A voice is as good as at its loudest on a channel that has this share of its power for most of the time.
+_NEAR_LOUDEST, _VOTE_MEMORY = 0.32, 0.95
 _NOISE_RISE, _QUIETEST_NOISE = 1.02, 1e-8
 
 # The rows of a filter's `levels`, and the columns that follow the delays in its `sums`.
@@ -64,7 +64,7 @@ class CrosstalkFilter:
         self._sums = np.zeros((channels, channels, _DELAYS + 3))
         self._levels = np.repeat([[0.0], [1.0], [_DELAYS], [0.0], [_DELAYS]], channels, 1)
         self._bits = channel_bit(np.arange(channels, dtype=np.int64))
-        self._reach = self._bits.copy()
+        self._votes = np.zeros((channels, channels))
 
     def push(self, samples: Array, probabilities: Array, gates: Array) -> tuple[Array, Array]:
         """The probabilities of speech, less copies; and where each channel's latest voice is loudest.
@@ -91,7 +91,7 @@ class CrosstalkFilter:
             self._sums,
             self._levels,
             self._bits,
-            self._reach,
+            self._votes,
             kept,
             reach,
         )
@@ -110,7 +110,7 @@ def _spectra(samples: Array) -> Array:
 @kernel()
 def _filter(
     samples: Array, spectra: Array, gates: Array, phases: Array, sums: Array, levels: Array, bits: Array,
-    reach: Array, kept: Array, reaches: Array,
+    votes: Array, kept: Array, reaches: Array,
 ) -> None:  # fmt: skip
     channels = len(samples)
     for t in range(len(kept)):
@@ -136,13 +136,19 @@ def _filter(
                 copy, source = (a, b) if a_is_copy else (b, a)
                 if levels[_SINCE_SPEECH, source] <= abs(lag) + _LINGER:
                     kept[t, copy] = 0
-                if levels[_POWER, copy] >= _NEAR_LOUDEST * levels[_POWER, source]:
+                if abs(lag) < _ECHO_DELAY and levels[_POWER, copy] >= _NEAR_LOUDEST * levels[_POWER, source]:
                     reaches[t, source] |= bits[copy]
         for c in range(channels):
             speaks = kept[t, c] >= _SPEECH
+            memory = _VOTE_MEMORY if levels[_KEPT, c] else 0.0
+            reached, reaches[t, c] = reaches[t, c], bits[c]
+            for other in range(channels):
+                if speaks:
+                    votes[c, other] = memory * votes[c, other] + (1 if reached & bits[other] else -1)
+                if votes[c, other] > 0:
+                    reaches[t, c] |= bits[other]
             levels[_KEPT, c] = min(max(levels[_KEPT, c] + (1 if speaks else -1), 0), _SETTLED)
             levels[_SINCE_KEPT, c] = 0 if 2 * levels[_KEPT, c] >= _SETTLED else levels[_SINCE_KEPT, c] + 1
-            reaches[t, c] = reach[c] = reaches[t, c] if speaks else reach[c]
 
 
 @kernel(fastmath=True)
