@@ -111,7 +111,7 @@ def _short_natural_edges(heights: Array) -> Array:
         for word in range(2):
             bits = masks[word, later]
             while bits:
-                bit = np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+                bit = np.int64(trailing_zeros(bits))
                 edges[edge, 0], edges[edge, 1] = later - 1 - 64 * word - bit, later
                 bits &= bits - one
                 edge += one
