@@ -17,6 +17,7 @@ from .arrays import Array
 from .conditioning import CHUNK
 from .kernels import kernel
 
+# The probability that keeps a run of speech open in the segmenter.
 _SPEECH = 0.2
 _WINDOW = np.hanning(2 * CHUNK + 1)[:-1].astype(np.float32)
 # 190 Hz to 2.2 kHz: where voices are strongest, and where codecs keep the waveform.
@@ -33,10 +34,9 @@ _LINGER = 5
 _PHASE_MEMORY, _MEMORY = 0.95, 0.8
 _TAIL_DECAY = 0.77
 # The least agreement, and the greatest share of frequencies 3 dB louder than the other's, in one voice.
-_AGREEMENT, _OWN_SHARE = 0.22, 0.2
+_AGREEMENT, _OWN_SHARE, _LOUDER = 0.22, 0.2, 2**0.5
 # A channel far below the other is never the louder anywhere, so it must agree by this much more for each dB.
 _FAR_DB, _FARTHEST_DB, _AGREEMENT_PER_DB = 20.0, 40.0, 0.01
-_LOUDER = 2**0.5
 
 # A channel that has had a voice for this many chunks keeps it until another is this much clearer.
 _SETTLED, _TAKE_OVER_DB = 10, 6.0

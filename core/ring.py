@@ -16,11 +16,6 @@ class RingBuffer:
         self._read = 0
         self.written = 0
 
-    @property
-    def pending(self) -> int:
-        """Frames written and not yet read, lost ones included."""
-        return self.written - self._read
-
     def write(self, block: Array) -> None:
         """Copy in a (frames, channels) block."""
         capacity = len(self._frames)

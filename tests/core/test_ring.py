@@ -16,7 +16,7 @@ def test_every_frame_is_read_in_order_or_counted_as_lost(capacity, steps):
         accounted += lost
         assert frames[:, 0].tolist() == list(range(accounted, min(accounted + read, written)))
         accounted += len(frames)
-        assert ring.pending == written - accounted
+        assert ring.written == written
 
 
 def test_the_callers_array_may_be_reused():
