@@ -82,7 +82,8 @@ def test_a_reader_that_leaves_early_causes_no_traceback(spawn, log_path, tmp_pat
     process = spawn("replay", tmp_path / "long.jsonl", "--json")
     assert json.loads(process.stdout.readline())["state"] == "listening"
     process.stdout.close()
-    assert process.stderr.read() == b""
+    # The log's own note may come before the closed pipe is noticed.
+    assert all(b"are missing" in line for line in process.stderr)
 
 
 @pytest.mark.parametrize("command", [["replay", "--output", "a.csv"], ["report", "--output", "a.html"]])
