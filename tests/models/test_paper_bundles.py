@@ -25,7 +25,7 @@ RECIPES = ["pentari", "graph", "egemaps", "resnet", "liu"]
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "paper-bundles-v1"
 
 
-def hear(bundle, samples):
+def streamed(bundle, samples):
     features = run(FeatureExtractor(None).push(cut_hops(samples)))
     prediction = run(conclude_whole(load_model(bundle, "cpu"), features)).verdict.prediction
     return [*prediction.probabilities, *prediction.dimensions]
@@ -66,27 +66,27 @@ def test_replay_runs_the_bundle(research, trained, demo_clip, save_wav, tmp_path
 @pytest.mark.parametrize("recipe", ["pentari", "egemaps", "resnet", "liu"])
 def test_a_stream_of_the_whole_clip_gives_what_evaluation_scores(trained, rows, recipe):
     bundle, clip = Bundle.load(trained(recipe)), Clip(rows[4]["file"], "x")
-    assert hear(bundle, clip.audio()) == pytest.approx(evaluated(bundle, clip), abs=2e-3)
+    assert streamed(bundle, clip.audio()) == pytest.approx(evaluated(bundle, clip), abs=2e-3)
 
 
 def test_the_monitor_gives_what_evaluation_scores_for_the_graph_recipe(trained, demo_clip):
     first_sentence = Clip(demo_clip, "x", end=find_speech(read_audio(demo_clip))[0].piece.end / RATE + 0.5)
     bundle = Bundle.load(trained("graph"))
-    heard = score_clip(Monitor(bundle), first_sentence, StreamOptions(speakers=1))
-    assert heard.utterances == 1
-    assert list(heard.probabilities.values()) == pytest.approx(evaluated(bundle, first_sentence), abs=1e-4)
+    score = score_clip(Monitor(bundle), first_sentence, StreamOptions(speakers=1))
+    assert score.utterances == 1
+    assert list(score.probabilities.values()) == pytest.approx(evaluated(bundle, first_sentence), abs=1e-4)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
 @pytest.mark.parametrize("level", [0.0, 1.0])
 def test_flat_audio_gives_finite_outputs(trained, recipe, level):
-    assert np.isfinite(hear(Bundle.load(trained(recipe)), np.full(2 * HOP, level, np.float32))).all()
+    assert np.isfinite(streamed(Bundle.load(trained(recipe)), np.full(2 * HOP, level, np.float32))).all()
 
 
 @pytest.mark.parametrize("recipe", ["pentari", "graph", "resnet", "liu"])
 def test_bundles_of_version_1_still_give_their_outputs(tone, recipe):
     expected = json.loads((VERSION_1 / "outputs.json").read_text())[recipe]
-    assert hear(Bundle.load(VERSION_1 / recipe), tone(210, 0.9)) == pytest.approx(expected, abs=2e-3)
+    assert streamed(Bundle.load(VERSION_1 / recipe), tone(210, 0.9)) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
