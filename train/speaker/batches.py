@@ -42,6 +42,7 @@ class Batches:
         self._shares = self._tensor(
             [CORPUS_SHARES[c.corpus] / sizes[c.corpus] / people[c[:2]] for c in clips]
         )
+        self._first_clips = self._tensor(np.unique(self._people.cpu(), return_index=True)[1])
         self._calm = self._tensor([clip.corpus in _CALM_CORPORA for clip in clips])
         self._lengths = self._tensor([len(clip.samples) for clip in clips])
         self._starts = self._lengths.cumsum(0) - self._lengths
@@ -72,6 +73,11 @@ class Batches:
         pitch_octaves[:invented] += self._uniform(invented, -0.3, 0.3)
         mel = self._log_mel(self._record(self._raise_voice(power, raised, pitch_octaves)))
         return mel, self._people[clips] * len(SPEEDS) + speed_numbers
+
+    def plain(self, identities: Tensor) -> Tensor:
+        """Log-mel of a crop of each identity, as it was recorded."""
+        clips = self._first_clips[identities // len(SPEEDS)]
+        return self._log_mel(self._power(self._crop(clips, self._speeds[identities % len(SPEEDS)])))
 
     def _crop(self, clips: Tensor, speeds: Tensor) -> Tensor:
         """Resampled crops. A clip that is too short repeats."""

@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy, normalize
 from ...models.speaker.model import EMBEDDING_WIDTH
 from ..fit.precision import fast_precision
 from .batches import Batches
+from .teachers import RecurrentTeacher
 
 _SCALE, _MARGIN = 30.0, 0.2
 _AGREEMENT_WEIGHT = 600.0
@@ -31,18 +32,30 @@ class Stage:
     checks: int = 4
 
 
+@torch.no_grad()
+def starting_centres(batches: Batches, original: RecurrentTeacher) -> Tensor:
+    """Where Resemblyzer puts each identity, half whitened. Most are too rare to find their own place."""
+    identities = torch.arange(batches.identity_count, device=original.to_linear.device)
+    means = torch.cat(
+        [original.frames(batches.plain(part))[:, 40:].mean(1) for part in identities.split(256)]
+    )
+    scores, spreads, _ = torch.linalg.svd((means - means.mean(0)).cpu(), full_matrices=False)
+    return 3 * normalize((scores * spreads.sqrt())[:, :EMBEDDING_WIDTH]).to(means.device)
+
+
 def fit(
     network: nn.Module,
     stage: Stage,
     teachers: Sequence[nn.Module],
     batches: Batches,
+    centres: Tensor,
     batch_size: int,
     seconds: float,
     validate: Callable[[nn.Module, int], float],
 ) -> None:
     """Train in place, and end with the weights that `validate` gave the lowest error."""
     device = next(network.parameters()).device
-    centres = nn.Parameter(0.05 * torch.randn(batches.identity_count, EMBEDDING_WIDTH, device=device))
+    centres = nn.Parameter(centres.clone())
     pretrained = [p for name, p in network.named_parameters() if name.startswith("lstm.")]
     fresh = [p for name, p in network.named_parameters() if not name.startswith("lstm.")]
     groups = [{"params": [*fresh, centres], "weight_decay": stage.weight_decay}]

@@ -37,10 +37,14 @@ class RecurrentTeacher(nn.Module):
     def forward(self, mel: Tensor, share: Tensor | None = None) -> Tensor:
         """Embed log-mel clips, (clips, frames, bands)."""
         with torch.autocast(mel.device.type, enabled=False):
-            linear = 10 ** (4 * (mel - 1)) @ self.to_linear
-            hidden = self.lstm(torch.cat((linear, mel - 0.3), 2))[0]
-            embeddings: Tensor = self.pooling(hidden, share)
+            embeddings: Tensor = self.pooling(self.frames(mel), share)
         return embeddings
+
+    def frames(self, mel: Tensor) -> Tensor:
+        """The last layer's outputs."""
+        linear = 10 ** (4 * (mel - 1)) @ self.to_linear
+        hidden: Tensor = self.lstm(torch.cat((linear, mel - 0.3), 2))[0]
+        return hidden
 
 
 class _ResidualBlock(nn.Module):

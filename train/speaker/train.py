@@ -15,7 +15,7 @@ from ...models.speaker.network import ClipEmbedder
 from ..shipped.corpora import load_conditions
 from .batches import Batches
 from .corpora import CORPUS_SHARES, VALIDATION_CORPORA, load_speech
-from .fit import Stage, fit
+from .fit import Stage, fit, starting_centres
 from .teachers import RecurrentTeacher, ResidualTeacher
 from .validation import Validation
 
@@ -25,6 +25,8 @@ STAGES = (
     Stage("residual", 0.26, 3e-3, 0.2),
     Stage("speaker", 0.42, 4e-3, 0.05, ("gentle", "recurrent", "residual"), checks=3),
 )
+# Without a GPU there is no time for teachers.
+UNTAUGHT = (Stage("speaker", 1, 3e-3, 0.05),)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -46,6 +48,8 @@ def train(arguments: argparse.Namespace) -> None:
         "residual": ResidualTeacher(),
         "speaker": ClipEmbedder(),
     }
+    centres = starting_centres(batches, RecurrentTeacher(arguments.resemblyzer).to(device))
+    stages = UNTAUGHT if arguments.untaught else STAGES
     record: dict[str, Any] = {
         name: getattr(arguments, name) for name in ("commit", "seed", "batch", "seconds")
     }
@@ -63,12 +67,12 @@ def train(arguments: argparse.Namespace) -> None:
     def teachers_together(mel: Tensor, share: Tensor) -> Tensor:
         return torch.cat([nn.functional.normalize(teacher(mel, share)) for teacher in teachers], 1)
 
-    for index, stage in enumerate(STAGES):
+    for index, stage in enumerate(stages):
         network = networks[stage.name].to(device)
         if teachers := [networks[name] for name in stage.teachers]:
             print("teachers together:", validation.error_rates(teachers_together), flush=True)
-        seconds = (deadline - time.monotonic()) * stage.share / sum(each.share for each in STAGES[index:])
-        fit(network, stage, teachers, batches, arguments.batch, max(seconds, 1), validate)
+        seconds = (deadline - time.monotonic()) * stage.share / sum(each.share for each in stages[index:])
+        fit(network, stage, teachers, batches, centres, arguments.batch, max(seconds, 1), validate)
         weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
         halved = {name: value.half() if value.ndim > 1 else value for name, value in weights.items()}
         torch.save(halved, arguments.out / f"{stage.name}.pt")
@@ -82,6 +86,7 @@ if __name__ == "__main__":
         parser.add_argument(name, type=Path)
     parser.add_argument("--commit", required=True, help="the commit that this code is from, for the record")
     parser.add_argument("--seconds", type=float, default=345, help="for the whole run")
+    parser.add_argument("--untaught", action="store_true", help="train only the speaker network")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=256)
     parser.add_argument("--workers", type=int, default=6)
