@@ -1,193 +1,232 @@
-"""Fine-tunes whisper-tiny's first layers to stream: on emotion, on speakers, and towards the teacher."""
+"""Fine-tunes Whisper's first layers to stream: on emotion, and towards a teacher that hears clean speech."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...core.acoustics import AcousticStream
-from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
-from ...core.segmenter import MAX_HOPS
-from ...core.timing import HOP, RATE
-from ...models.encoder.network import Encoder
-from ...models.encoder.shape import VOICE_WIDTH, EncoderShape
-from ..data.augment import SPEEDS, RecordingConditions, change_speed
-from ..fit.checkpoint import Checkpoint
-from ..fit.precision import fast_precision
+from ...models.encoder.inputs import causal_windows, whole_windows
+from ...models.encoder.network import Encoder, hop_moments
+from ...models.encoder.shape import PAST_MEL_FRAMES, EncoderShape
+from ..fit.export_encoder import export_encoder
+from ..fit.loop import train_epochs
+from ..fit.precision import fast_precision, training_device
 from ..fit.whisper_weights import pretrained_encoder
-from .corpora import LABELS, Recording
-from .teacher import CLIP_WIDTH, FRAME_WIDTH, TeacherTargets
+from ..recipe import Run
+from .corpora import ALL_LABELS, LABELS, TARGETS
+from .encoder_batches import GROUP, REFERENCES, Batch, BatchMaker
+from .excerpts import batches
 
-_BATCH = 16
-_MAX_CROP_HOPS = 14
-_LEARNING_RATE = 3e-4
-# How often a corpus's clips are drawn per epoch: the small languages would otherwise be drowned.
-_REPEATS = {"emodb": 1.7, "banglaser": 1.1, "ordinary": 1.5, "crema-d": 1.0}
-# At full weight, ordinary speech teaches "an unfamiliar recording is neutral".
-_ORDINARY_WEIGHT = 0.15
-
-
-class _Draw(NamedTuple):
-    recording: int
-    speed: int
-    start: int
-    hops: int
+_HEAD_RATE = 1e-3
+_SMOOTHING = 0.05
+_TEMPERATURE = 1.5
+# A frame whose loudest band is about 35 dB below the peak counts half in the teacher's summary.
+_AUDIBLE_MEL = 0.45
+_CALIBRATION_BATCHES = 3
 
 
-class _Student(nn.Module):
-    def __init__(self, voices: int) -> None:
+class Student(msgspec.Struct, frozen=True):
+    """An encoder to train, and what the labels and the teacher's verdicts weigh beside its features."""
+
+    shape: EncoderShape
+    learning_rate: float
+    label_weight: float
+    verdict_weight: float
+
+
+class Schedule(NamedTuple):
+    """Training resumes after a whole epoch."""
+
+    epochs: int
+    steps: int
+
+
+class _Targets(NamedTuple):
+    frames: Tensor
+    summaries: Tensor
+    scores: Tensor
+
+
+class _Heads(nn.Module):
+    """Label scores and dimensions from clips' summaries: for a stranger, and against the usual voice."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.encoder = pretrained_encoder(EncoderShape())
-        width = self.encoder.shape.output_width
-        self.pooled_norm = nn.BatchNorm1d(2 * width, affine=False, momentum=0.03)
-        self.emotion = nn.Linear(2 * width, len(LABELS))
-        self.summary = nn.Linear(2 * width, CLIP_WIDTH)
-        self.frame = nn.Linear(width, FRAME_WIDTH)
-        # Trains the hidden layer of the voice head, whose own last layer is fitted afterwards.
-        self.voice = nn.Linear(self.encoder.voice_hidden.out_features, VOICE_WIDTH)
-        self.voices = nn.Parameter(torch.randn(voices, VOICE_WIDTH) * 0.05)
-        for head in (self.emotion, self.summary, self.frame):
+        self.standardise = nn.BatchNorm1d(width, affine=False, momentum=0.03)
+        self.stranger, self.relative = (nn.Linear(width, len(ALL_LABELS) + len(TARGETS)) for _ in range(2))
+        self.gain = 8 / width**0.5
+        for head in (self.stranger, self.relative):
             nn.init.zeros_(head.weight)
 
-    def forward(self, mel: Tensor, hops: Tensor) -> tuple[Tensor, ...]:
-        with fast_precision():
-            frames = self.encoder(mel, hops)
-            voices = self.voice(F.relu(self.encoder.voice_hidden(frames)).mean(-2)).float()
-            echoed = self.frame(frames).float()
-        frames = frames.float()
-        mean, variance = frames.mean((1, 2)), frames.var((1, 2), correction=0)
-        pooled = self.pooled_norm(torch.cat((mean, (variance + 1e-4).sqrt()), 1))
-        voice = F.normalize(voices.sum(1)) @ F.normalize(self.voices).T
-        emotion = self.emotion(F.dropout(pooled, 0.3, self.training)) * 0.25
-        return emotion, voice, self.summary(pooled) * 0.25, echoed.flatten(1, 2)
-
-
-def train_encoder(
-    recordings: list[Recording],
-    lessons: TeacherTargets,
-    channels: RecordingConditions,
-    epochs: int,
-    checkpoint_path: Path,
-    report: Callable[[str], None],
-    seed: int = 0,
-) -> Encoder:
-    """Train, or resume from the last finished epoch."""
-    torch.manual_seed(seed)
-    speakers = {name: index for index, name in enumerate(sorted({r.speaker for r in recordings}))}
-    student = _Student(len(speakers) * len(SPEEDS)).train()
-    pretrained = {n: p for n, p in student.encoder.named_parameters() if not n.startswith("voice")}
-    known = set(map(id, pretrained.values()))
-    groups = [list(pretrained.values()), [p for p in student.parameters() if id(p) not in known]]
-    optimiser = torch.optim.AdamW([{"params": group} for group in groups], betas=(0.9, 0.98), fused=True)
-    checkpoint = Checkpoint(checkpoint_path, student, optimiser)
-    for epoch in range(checkpoint.restore(), epochs):
-        torch.manual_seed(seed + epoch)
-        random = np.random.default_rng((seed, epoch))
-        batches = list(_batches(recordings, random))
-        totals = np.zeros(5)
-        for step, batch in enumerate(batches):
-            progress = (epoch + step / len(batches)) / epochs
-            decay = min(1.0, 1.6 * (1 - progress))
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * decay * min(1.0, progress / 0.05)
-            optimiser.param_groups[1]["lr"] = 4 * _LEARNING_RATE * decay
-            losses = _losses(student, batch, recordings, lessons, channels, speakers, random)
-            optimiser.zero_grad()
-            (losses @ torch.tensor([1.0, 0.5, 0.12, 1.5, 1.5])).backward()
-            nn.utils.clip_grad_norm_(student.parameters(), 3.0, foreach=True)
-            optimiser.step()
-            totals += losses.detach().numpy()
-        checkpoint.save(epoch + 1)
-        named = zip(("emotion", "probe", "speaker", "summary", "frames"), totals / len(batches), strict=True)
-        report(f"encoder epoch {epoch + 1}/{epochs}: " + ", ".join(f"{n} {loss:.3f}" for n, loss in named))
-    return student.encoder.eval()
-
-
-def _batches(recordings: list[Recording], random: np.random.Generator) -> Iterator[list[_Draw]]:
-    draws = []
-    for index, recording in enumerate(recordings):
-        for _ in range(int(_REPEATS[recording.corpus] + random.random())):
-            speed = int(random.choice(len(SPEEDS), p=(0.5, 0.25, 0.25)))
-            start = int(recording.speech_start / SPEEDS[speed] - random.uniform(0, HOP))
-            end = min(recording.speech_end, recording.speech_start + MAX_HOPS * HOP) / SPEEDS[speed]
-            length = max(round((end - start) / HOP + 0.3), 1)
-            # Ordinary speech is cut to the acted clips' lengths, so that length does not mean neutral.
-            hops = min(length, _MAX_CROP_HOPS if recording.acted else int(random.integers(6, 13)))
-            draws.append(_Draw(index, speed, start + HOP * int(random.integers(length - hops + 1)), hops))
-    # Batches hold one length, give or take: the exact length would sort by tempo, and so by emotion.
-    draws.sort(key=lambda draw: draw.hops + random.uniform(0, 2.5))
-    for first in random.permutation(len(draws) // _BATCH) * _BATCH:
-        batch = draws[first : first + _BATCH]
-        hops = int(np.median([draw.hops for draw in batch]))
-        yield [draw._replace(hops=hops) for draw in batch]
-
-
-def _example(
-    draw: _Draw,
-    recording: Recording,
-    taught: np.ndarray,
-    channels: RecordingConditions,
-    random: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    margin = RATE // 2
-    speed = SPEEDS[draw.speed]
-    first = max(draw.start - margin, 0)
-    samples = change_speed(recording.samples, speed)[first : draw.start + draw.hops * HOP + margin // 4]
-    if random.random() > 0.15:
-        samples = channels.apply(samples, random)
-    hops = recording.hops(samples, draw.start - first, draw.hops)
-    mel = AcousticStream().push(hops, min(1, draw.hops - 1)).mel.reshape(-1, MEL_BANDS)
-    if random.random() < 0.4:
-        band = random.integers(MEL_BANDS)
-        mel[:, band : band + random.integers(1, 10)] = mel.mean()
-    # The teacher's frames at the same moments of the clean recording.
-    frame = HOP // 5
-    centres = (draw.start + (np.arange(len(mel) * 5 // FRAMES_PER_HOP) + 0.5) * frame) * speed
-    places = np.clip((centres - recording.speech_start) / frame - 0.5, 0, len(taught) - 1.001)
-    below = places.astype(int)
-    share = (places - below)[:, None].astype(np.float32)
-    return mel, taught[below] * (1 - share) + taught[below + 1] * share
-
-
-def _losses(
-    student: _Student,
-    batch: list[_Draw],
-    recordings: list[Recording],
-    lessons: TeacherTargets,
-    channels: RecordingConditions,
-    speakers: dict[str, int],
-    random: np.random.Generator,
-) -> Tensor:
-    indices = [draw.recording for draw in batch]
-    heard = [recordings[index] for index in indices]
-    examples = [
-        _example(draw, recording, lessons.frames[draw.recording], channels, random)
-        for draw, recording in zip(batch, heard, strict=True)
-    ]
-    mel, taught = (torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True))
-    length = batch[0].hops
-    # Late places in a run must be as familiar as early ones.
-    offsets = random.integers(MAX_HOPS - length + 1, size=len(batch)) * (random.random(len(batch)) < 0.25)
-    emotion, voice, summary, frames = student(mel, torch.from_numpy(offsets[:, None] + np.arange(length)))
-
-    possible = torch.from_numpy(np.stack([recording.possible for recording in heard]))
-    log_probabilities = emotion.masked_fill(~possible, -1e4).log_softmax(1)
-    targets = torch.from_numpy(np.stack([recording.target for recording in heard]))
-    weights = torch.tensor([1.0 if recording.acted else _ORDINARY_WEIGHT for recording in heard])
-    probed = torch.from_numpy(lessons.scores[indices]).masked_fill(~possible, -1e4).div(1.5).softmax(1)
-    acted = torch.tensor([float(recording.acted and recording.label in LABELS) for recording in heard])
-    voices = torch.tensor(
-        [speakers[r.speaker] * len(SPEEDS) + d.speed for d, r in zip(batch, heard, strict=True)]
-    )
-    return torch.stack(
-        (
-            -((targets * log_probabilities).sum(1) * weights).mean(),
-            -((probed * log_probabilities).sum(1) * acted).mean(),
-            F.cross_entropy(24 * (voice - 0.15 * F.one_hot(voices, voice.shape[1])), voices),
-            F.mse_loss(summary, torch.from_numpy(lessons.summaries[indices])),
-            F.mse_loss(frames, taught),
+    def forward(self, standard: Tensor, batch: Batch, groups: int) -> tuple[Tensor, Tensor]:
+        rows, grouped = F.dropout(standard * self.gain, 0.2), slice(groups * GROUP)
+        by_group = rows[grouped].unflatten(0, (groups, GROUP))
+        relative = self.relative((by_group - by_group[:, :REFERENCES].mean(1, keepdim=True)).flatten(0, 1))
+        stranger = self.stranger(rows)
+        loss = _label_loss(stranger, batch, batch.judged) + _label_loss(
+            relative, batch, batch.relative[grouped]
         )
+        return loss / 2, stranger[:, : len(LABELS)]
+
+
+class _Teacher(nn.Module):
+    """Its encoder is fixed. Its heads are fitted on the way, so that it has verdicts to teach."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = encoder.requires_grad_(False)
+        self.standardise = nn.BatchNorm1d(encoder.shape.taps * encoder.shape.width, affine=False)
+        self.heads = _Heads(2 * encoder.shape.output_width)
+
+    def forward(self, batch: Batch, lengths: list[int], groups: int) -> tuple[Tensor, _Targets]:
+        mel, shape = batch.clean.float(), self.encoder.shape
+        with torch.no_grad(), fast_precision(mel.device):
+            taps = self.encoder.taps(*encoder_inputs(shape, mel, lengths))[0].float()
+            loudest = mel[:, PAST_MEL_FRAMES:].unflatten(1, (5, -1)).amax((2, 3))[..., None]
+            audible = torch.sigmoid(12 * (loudest - _AUDIBLE_MEL)) + 0.01
+            moments = self.encoder.moments(taps) if shape.projection else hop_moments(taps, audible)
+        summaries = self.heads.standardise(pooled(moments, lengths))
+        loss, scores = self.heads(summaries, batch, groups)
+        return loss, _Targets(self.standardise(taps.flatten(0, 1)), summaries, scores.detach())
+
+
+class _Learner(nn.Module):
+    def __init__(self, student: Student, teacher: EncoderShape) -> None:
+        super().__init__()
+        self.student, self.encoder = student, pretrained_encoder(student.shape)
+        self.heads = _Heads(2 * student.shape.output_width)
+        self.summary = nn.Linear(2 * student.shape.output_width, 2 * teacher.output_width)
+        self.frames = nn.Linear(student.shape.taps * student.shape.width, teacher.taps * teacher.width)
+        nn.init.zeros_(self.summary.weight)
+        (nn.init.eye_ if student.shape.whisper == teacher.whisper else nn.init.zeros_)(self.frames.weight)
+
+    def forward(self, batch: Batch, lengths: list[int], groups: int, targets: _Targets) -> Tensor:
+        encoder, mel = self.encoder, batch.degraded.float()
+        with fast_precision(mel.device):
+            taps = encoder.taps(*encoder_inputs(encoder.shape, mel, lengths, batch.places))[0].float()
+            moments, frames = encoder.moments(taps), self.frames((taps - encoder.centre) * encoder.scale)
+        summaries = self.heads.standardise(pooled(moments, lengths))
+        labels, scores = self.heads(summaries, batch, groups)
+        softened = (F.log_softmax(values / _TEMPERATURE, 1) for values in (scores, targets.scores))
+        return torch.stack(
+            (
+                labels,
+                F.kl_div(*softened, reduction="batchmean", log_target=True) * _TEMPERATURE**2,
+                F.mse_loss(self.summary(summaries) * 0.5, targets.summaries),
+                F.mse_loss(frames.flatten(0, 1).float(), targets.frames),
+            )
+        )
+
+
+def distil(
+    students: Sequence[Student],
+    teacher_encoder: Encoder,
+    make: BatchMaker,
+    schedule: Schedule,
+    run: Run,
+) -> list[bytes]:
+    """Each student's 8-bit graph. They share batches and nothing else."""
+    device, total = training_device(run.device), schedule.epochs * schedule.steps
+    torch.manual_seed(run.seed)
+    teacher = _Teacher(teacher_encoder)
+    learners = [_Learner(student, teacher_encoder.shape) for student in students]
+    everything = nn.ModuleList([teacher, *learners]).to(device)
+    samples = [Batch(*map(torch.from_numpy, make(total + n))) for n in range(_CALIBRATION_BATCHES)]
+    for learner in learners:
+        _standardise_taps(learner.encoder, samples[0], device)
+    optimiser = _optimiser(teacher, learners)
+    peak_rates = [group["lr"] for group in optimiser.param_groups]
+    weights = torch.tensor([(s.label_weight, s.verdict_weight, 1.5, 1.5) for s in students], device=device)
+    upcoming: Iterator[Batch] | None = None
+
+    def losses(epoch: int, _: np.random.Generator) -> Iterator[Tensor]:
+        nonlocal upcoming
+        first, means = epoch * schedule.steps, torch.zeros_like(weights)
+        upcoming = upcoming or iter(batches(make, range(first, total), run.jobs, device))
+        for step, batch in zip(range(first, first + schedule.steps), upcoming, strict=False):
+            for group, rate in zip(optimiser.param_groups, peak_rates, strict=True):
+                group["lr"] = rate * min(1, 20 * (step + 1) / total, 1.6 * (1 - step / total))
+            lengths = batch.lengths.tolist()
+            batch = Batch(*(field.to(device, non_blocking=True) for field in batch))
+            probing, targets = teacher(batch, lengths, make.groups)
+            parts = torch.stack([learner(batch, lengths, make.groups, targets) for learner in learners])
+            means += parts.detach() / schedule.steps
+            yield probing + (parts * weights).sum()
+        for row in means.tolist():
+            run.note(
+                "Encoder epoch {}: labels {:.3f}, verdicts {:.3f}, summaries {:.3f}, frames {:.3f}".format(
+                    epoch + 1, *row
+                )
+            )
+
+    train_epochs(everything, optimiser, schedule.epochs, losses, run)
+    return [
+        export_encoder(x.encoder, (_degraded_inputs(x.encoder, sample, device) for sample in samples))
+        for x in learners
+    ]
+
+
+def encoder_inputs(
+    shape: EncoderShape, mel: Tensor, lengths: list[int], places: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    """An encoder's arguments for whole runs, whose overlapped `mel` lies end to end."""
+    causal = causal_windows([0] * len(lengths), lengths, shape.past_hops)
+    windows = whole_windows(lengths) if shape.rehears else causal
+    if places is None:
+        places = torch.from_numpy(np.concatenate([np.arange(length) for length in lengths]))
+    return mel, *(values.to(mel.device, non_blocking=True) for values in (places, torch.from_numpy(windows)))
+
+
+def pooled(moments: Tensor, lengths: list[int]) -> Tensor:
+    """Each run's weighted mean and spread, from its hops' moments."""
+    owners = torch.from_numpy(np.repeat(np.arange(len(lengths)), lengths)).to(
+        moments.device, non_blocking=True
     )
+    totals = moments.new_zeros(len(lengths), moments.shape[1]).index_add(0, owners, moments)
+    mean, square = (totals[:, :-1] / totals[:, -1:]).chunk(2, 1)
+    return torch.cat((mean, (square - mean * mean).clamp(min=1e-4).sqrt()), 1)
+
+
+def _label_loss(outputs: Tensor, batch: Batch, counted: Tensor) -> Tensor:
+    rows = slice(len(outputs))
+    scores, dimensions = outputs.split(len(ALL_LABELS), 1)
+    possible, shares = batch.possible[rows], batch.shares[rows]
+    shares = shares + _SMOOTHING * (possible / possible.sum(1, keepdim=True) - shares)
+    errors = -(shares * scores.masked_fill(~possible, -1e4).log_softmax(1)).sum(1)
+    errors = errors + (dimensions * 0.3 - batch.dimensions[rows]).square().sum(1)
+    return (errors * counted).sum() / counted.sum().clamp(min=1)
+
+
+def _degraded_inputs(encoder: Encoder, batch: Batch, device: torch.device) -> tuple[Tensor, ...]:
+    return encoder_inputs(
+        encoder.shape, batch.degraded.float().to(device), batch.lengths.tolist(), batch.places
+    )
+
+
+@torch.no_grad()
+def _standardise_taps(encoder: Encoder, batch: Batch, device: torch.device) -> None:
+    spread, centre = torch.std_mean(encoder.taps(*_degraded_inputs(encoder, batch, device))[0], (0, 1))
+    encoder.centre.copy_(centre)
+    encoder.scale.copy_(1 / (spread + 1e-3))
+
+
+def _optimiser(teacher: _Teacher, learners: list[_Learner]) -> torch.optim.Optimizer:
+    groups: list[dict[str, object]] = [{"params": list(teacher.heads.parameters()), "lr": _HEAD_RATE}]
+    for learner in learners:
+        slow: list[nn.Parameter] = []
+        quick: list[nn.Parameter] = []
+        for name, parameter in learner.named_parameters():
+            (quick if name.startswith(("heads", "summary", "encoder.project")) else slow).append(parameter)
+        groups += [{"params": slow, "lr": learner.student.learning_rate}, {"params": quick, "lr": _HEAD_RATE}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    def clip(*_: object) -> None:
+        for learner in learners:
+            nn.utils.clip_grad_norm_(learner.parameters(), 3.0, foreach=True)
+
+    optimiser.register_step_pre_hook(clip)
+    return optimiser
