@@ -100,7 +100,7 @@ class Encoder(nn.Module):
         if not self.shape.projection:
             return hop_moments(taps)
         frames, weights = (
-            self.project((taps - self.centre) * self.scale).float().split(self.shape.projection, -1)
+            self.project((taps - self.centre) * self.scale).float().split([self.shape.projection, 1], -1)
         )
         return hop_moments(frames, weights.sigmoid() + 0.01)
 

@@ -17,9 +17,15 @@ _EXACT = (".steps", ".smoothing")
 
 
 def export_graph(
-    network: torch.nn.Module, inputs: Sequence[torch.Tensor], varying: Sequence[Mapping[int, str]]
+    network: torch.nn.Module,
+    inputs: Sequence[torch.Tensor],
+    varying: Sequence[Mapping[int, str]],
+    half: bool = True,
 ) -> bytes:
-    """The network's `forward`. `varying` names each input's free axes. Weights keep their torch names."""
+    """The network's `forward`. `varying` names each input's free axes.
+
+    Weights keep their torch names, and are stored in `half` precision.
+    """
     names = [f"input{index}" for index in range(len(inputs))]
     buffer = io.BytesIO()
     # The tracing exporter keeps a recurrent layer as one operator with a free length, and takes a second.
@@ -36,7 +42,7 @@ def export_graph(
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    for tensor in model.graph.initializer:
+    for tensor in model.graph.initializer if half else ():
         if tensor.data_type == onnx.TensorProto.FLOAT and not tensor.name.endswith(_EXACT):
             name = tensor.name
             tensor.CopyFrom(
