@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
 from ..core.errors import TonegraphError
-from ..core.kernels import kernel
+from ..core.kernels import kernel, zeros
 from .bundle.format import damaged
 
 # Each array's type and number of dimensions. Splits are numbered so that children follow their parent; a
@@ -74,10 +74,10 @@ def _fault(arrays: Mapping[str, Array]) -> str | None:
     return None
 
 
-@kernel(error_model="numpy")
+@kernel()
 def _vote(rows: Array, roots: Array, splits: Array, leaves: Array) -> Array:
-    probabilities = np.zeros((len(rows), leaves.shape[1]))
-    walking, reached = np.empty(len(roots) + 1, np.int32), np.empty(len(roots) + 1, np.int32)
+    probabilities = zeros((len(rows), leaves.shape[1]), np.float64)
+    walking, reached = zeros(len(roots) + 1, np.int32), zeros(len(roots) + 1, np.int32)
     for r in range(len(rows)):
         active = finished = 0
         for root in roots:
