@@ -1,5 +1,6 @@
 """The user's own segments, in place of the monitor's turns: one utterance for each, and no updates."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -29,6 +30,8 @@ from .utterance import UtteranceTotals, conclude_whole, shown_label
 WARM_UP = 2 * HOP
 # The user says that someone speaks here, and it may be one word: 96 ms of sure speech will do.
 SEGMENT_MIN_CHUNKS = 3
+# Segments that share network calls. Any number may overlap, and each needs megabytes while it is worked on.
+_AT_ONCE = 16
 
 
 class _OpenSegment:
@@ -101,8 +104,9 @@ class UserSegments:
             raise TonegraphError(
                 "segments must be a list of Segment: read_segments(path) makes one from a file"
             )
+        segments = [replace(s, speaker=_as_text(s.speaker), text=_as_text(s.text)) for s in segments]
         self._networks, self._speakers, self._options = networks, speakers, options
-        self._tracker, self._position = speakers(), 0
+        self._tracker, self._position, self._channels = speakers(), 0, intake.channels
         self._on_utterance: Callable[[Speaker, Array], None] | None = None
         self._unknown = speakers.make_speaker()
         self._unknown.id = "unknown"
@@ -122,8 +126,10 @@ class UserSegments:
         self._on_utterance = callback
 
     def push(self, frames: Array) -> Steps[list[PendingEstimate]]:
-        """Take (frames, channels) at 16 kHz."""
-        return self._advance(frames, self._position + len(frames), ends=False)
+        """Take (frames, channels) at 16 kHz. Another number of channels ends the open runs."""
+        estimates = [] if frames.shape[1] == self._channels else (yield from self.interrupt(self._position))
+        self._channels = frames.shape[1]
+        return estimates + (yield from self._advance(frames, self._position + len(frames), ends=False))
 
     def interrupt(self, resume_at: int) -> Steps[list[PendingEstimate]]:
         """The next audio starts at sample `resume_at`, and is not joined to this."""
@@ -142,13 +148,21 @@ class UserSegments:
             column, device = self._columns[segment.channel], self._networks.model.device
             self._open.append(_OpenSegment(index, segment, start_s, column, device))
             self._unreported.append(self._open[-1])
-        pushed = yield from together(segment.push(frames, position, ends) for segment in self._open)
-        batches = [batch for own in pushed for batch in own]
+        batches = []
+        for first in range(0, len(self._open), _AT_ONCE):
+            pushes = (segment.push(frames, position, ends) for segment in self._open[first:][:_AT_ONCE])
+            batches += [batch for own in (yield from together(pushes)) for batch in own]
         batches += [s.take_batch(max(s.end, 0), last=True) for s in self._open if s.end <= until]
         self._open = [segment for segment in self._open if segment.end > until]
         return (yield from self._analyse(sorted(batches, key=lambda batch: (batch.at, batch.owner.index))))
 
     def _analyse(self, batches: list[_Batch]) -> Steps[list[PendingEstimate]]:
+        estimates = []
+        for first in range(0, len(batches), _AT_ONCE):
+            estimates += yield from self._conclude(batches[first : first + _AT_ONCE])
+        return estimates
+
+    def _conclude(self, batches: list[_Batch]) -> Steps[list[PendingEstimate]]:
         model, estimates = self._networks.model, []
         all_features = yield from together(
             together(self._extract(b.owner, run) for run in b.runs) for b in batches
@@ -198,6 +212,11 @@ class UserSegments:
         return PendingEstimate(
             at, owner.start, owner.end, 0, channel, speaker, name, owner.baseline, prediction, label, ending
         )
+
+
+def _as_text(value: object) -> str | None:
+    """A data frame gives speakers as numbers, and an empty cell as NaN."""
+    return None if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
 
 
 def _column(segment: Segment, intake: Intake) -> int | None:

@@ -64,6 +64,14 @@ def test_a_segment_without_speech_is_empty_and_one_never_reached_is_left_out(hea
     assert [event.utterances >= 1 for event in events if event.type == "motif"] == [True]
 
 
+def test_many_overlap_with_a_data_frames_values_while_the_channels_change(hear, speech):
+    segments = [Segment(np.float32(0), 2, np.int64(index), np.nan) for index in range(20)]
+    stereo = np.column_stack([speech[RATE : 2 * RATE]] * 2)
+    found = hear(speech[:RATE], stereo, segments=segments, kind="utterance")
+    assert [(event.speaker_name, event.text) for event in found] == [(str(n), None) for n in range(20)]
+    assert found[-1].probabilities == pytest.approx(found[0].probabilities, abs=1e-3) != {}
+
+
 def test_one_short_word_gets_an_estimate(hear, speech, turns):
     start = turns[0][0] + 0.5
     assert hear(speech[: 3 * RATE], segments=[Segment(start, start + 0.15)], kind="utterance")[0].emotion
