@@ -59,20 +59,29 @@ class Batches:
         cosines = torch.cos(torch.outer(torch.linspace(0, torch.pi, bins), torch.arange(_ENVELOPE_ORDER)))
         self._to_envelope = (cosines @ torch.linalg.pinv(cosines)).to(device)
 
-    def draw(self, count: int, invented: int = 0) -> tuple[Tensor, Tensor]:
-        """Log-mel (count, frames, bands) and identities. The first `invented` are new voices, with none."""
+    def draw(self, count: int, invented: int = 0) -> tuple[Tensor, Tensor, Tensor]:
+        """Log-mel crops, the same undegraded, and identities. The first `invented` are new voices."""
         clips = torch.multinomial(self._shares, count, replacement=True)
         speed_numbers = torch.multinomial(self._speed_shares, count, replacement=True)
         speeds = self._speeds[speed_numbers] * self._uniform(count, 0.99, 1.01)
         speeds[:invented] = self._uniform(invented, 0.85, 1.17)
-        power = self._power(self._overdrive(self._reverberate(self._crop(clips, speeds))))
-        raised = self._chance(count, torch.where(self._calm[clips], 0.4, 0.12)) * self._uniform(
+        crops = self._crop(clips, speeds)
+        raised = self._chance(count, torch.where(self._calm[clips], 0.25, 0.1)) * self._uniform(
             count, -0.3, 1
         )
-        pitch_octaves = raised * self._uniform(count, 0.3, 0.9)
-        pitch_octaves[:invented] += self._uniform(invented, -0.3, 0.3)
-        mel = self._log_mel(self._record(self._raise_voice(power, raised, pitch_octaves)))
-        return mel, self._people[clips] * len(SPEEDS) + speed_numbers
+        lift = raised * self._uniform(count, 0.3, 0.9)
+        pitch_octaves = self._uniform(count, -0.25, 0.25)
+        pitch_octaves[invented:] = 0
+        clean = self._raise_voice(self._power(crops), 0 * raised, pitch_octaves)
+        power = self._power(self._overdrive(self._reverberate(crops)))
+        degraded = self._record(self._raise_voice(power, raised, pitch_octaves + lift))
+        # Left as they are, crops keep the cues that tell voices apart within one recording.
+        degraded = torch.where(self._chance(count, 0.25)[:, None, None], clean, degraded)
+        return (
+            self._log_mel(degraded),
+            self._log_mel(clean),
+            self._people[clips] * len(SPEEDS) + speed_numbers,
+        )
 
     def plain(self, identities: Tensor) -> Tensor:
         """Log-mel of a crop of each identity, as it was recorded."""

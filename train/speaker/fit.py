@@ -10,10 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from ...models.speaker.model import EMBEDDING_WIDTH
 from ..fit.precision import fast_precision
 from .batches import Batches
-from .teachers import RecurrentTeacher
 
 _SCALE, _MARGIN = 30.0, 0.2
 _AGREEMENT_WEIGHT = 600.0
@@ -29,18 +27,8 @@ class Stage:
     weight_decay: float
     teachers: tuple[str, ...] = ()
     pretrained_rate: float = 0.0
-    checks: int = 4
-
-
-@torch.no_grad()
-def starting_centres(batches: Batches, original: RecurrentTeacher) -> Tensor:
-    """Where Resemblyzer puts each identity, half whitened. Most are too rare to find their own place."""
-    identities = torch.arange(batches.identity_count, device=original.to_linear.device)
-    means = torch.cat(
-        [original.frames(batches.plain(part))[:, 40:].mean(1) for part in identities.split(256)]
-    )
-    scores, spreads, _ = torch.linalg.svd((means - means.mean(0)).cpu(), full_matrices=False)
-    return 3 * normalize((scores * spreads.sqrt())[:, :EMBEDDING_WIDTH]).to(means.device)
+    margin_weight: float = 0.3
+    checks: int = 3
 
 
 def fit(
@@ -56,14 +44,16 @@ def fit(
     """Train in place, and end with the weights that `validate` gave the lowest error."""
     device = next(network.parameters()).device
     centres = nn.Parameter(centres.clone())
-    pretrained = [p for name, p in network.named_parameters() if name.startswith("lstm.")]
-    fresh = [p for name, p in network.named_parameters() if not name.startswith("lstm.")]
+    pretrained = [p for name, p in network.named_parameters() if "lstm." in name]
+    fresh = [p for name, p in network.named_parameters() if "lstm." not in name]
     groups = [{"params": [*fresh, centres], "weight_decay": stage.weight_decay}]
     groups += [{"params": pretrained, "weight_decay": 0.0}] if pretrained else []
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98))
     rates = stage.learning_rate, stage.pretrained_rate
-    invented = batch_size // 2 if teachers else 0
+    invented = batch_size // 4 if teachers else 0
     best, lowest, step, checks, started = network.state_dict(), math.inf, 0, 0, time.monotonic()
+    lowest = validate(network.eval(), 0) if pretrained else lowest
+    best = copy.deepcopy(best)
     while checks < stage.checks:
         progress = min((time.monotonic() - started) / seconds, 1)
         warmth = min(progress / 0.08, (step + 1) / 50, 1)
@@ -71,18 +61,18 @@ def fit(
         for group, rate in zip(optimiser.param_groups, rates, strict=False):
             group["lr"] = rate * factor
         with torch.no_grad():
-            mel, identities = batches.draw(batch_size, invented)
+            mel, clean, identities = batches.draw(batch_size, invented)
         with fast_precision(device):
             embeddings = network.train()(mel)
             with torch.no_grad():
-                taught = [teacher.eval()(mel) for teacher in teachers]
+                taught = [teacher.eval()(clean) for teacher in teachers]
         embeddings = normalize(embeddings.float())
         margin = _MARGIN * min(3 * progress, 1)
         loss = _margin_loss(embeddings[invented:], centres, identities[invented:], margin)
         if taught:
             joined = normalize(torch.cat([normalize(each.float()) for each in taught], 1))
             disagreement = (embeddings @ embeddings.T - joined @ joined.T).square().mean()
-            loss = 0.3 * loss + _AGREEMENT_WEIGHT * disagreement
+            loss = stage.margin_weight * loss + _AGREEMENT_WEIGHT * disagreement
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(network.parameters(), 3.0)

@@ -1,6 +1,7 @@
 """Train the speaker network: `python -m tonegraph.train.speaker.train DATA RESEMBLYZER_WEIGHTS OUT`."""
 
 import argparse
+import copy
 import json
 import time
 from dataclasses import asdict
@@ -9,24 +10,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from ...models.speaker.network import ClipEmbedder
 from ..shipped.corpora import load_conditions
 from .batches import Batches
 from .corpora import CORPUS_SHARES, VALIDATION_CORPORA, load_speech
-from .fit import Stage, fit, starting_centres
-from .teachers import RecurrentTeacher, ResidualTeacher
+from .fit import Stage, fit
+from .teachers import resemblyzer
 from .validation import Validation
 
 STAGES = (
-    Stage("gentle", 0.12, 2e-3, 0.05, pretrained_rate=1.5e-4, checks=2),
-    Stage("recurrent", 0.2, 2e-3, 0.05, pretrained_rate=1e-3),
-    Stage("residual", 0.26, 3e-3, 0.2),
-    Stage("speaker", 0.42, 4e-3, 0.05, ("gentle", "recurrent", "residual"), checks=3),
+    Stage("stride1", 0.27, 1e-3, 0.0, ("original",), pretrained_rate=4e-4, margin_weight=1.0),
+    Stage("stride2", 0.17, 1e-3, 0.0, ("stride1",), pretrained_rate=1e-3),
+    Stage("stride4", 0.24, 1e-3, 0.0, ("stride1",), pretrained_rate=2e-3, margin_weight=0.15),
+    Stage("speaker", 0.32, 4e-3, 0.05, ("stride1",), margin_weight=0.1),
 )
-# Without a GPU there is no time for teachers.
-UNTAUGHT = (Stage("speaker", 1, 3e-3, 0.05),)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -42,14 +41,9 @@ def train(arguments: argparse.Namespace) -> None:
     torch.set_float32_matmul_precision("high")
     batches = Batches(training, conditions, device, arguments.seed)
     validation = Validation(held_out, conditions, device)
-    networks: dict[str, nn.Module] = {
-        "gentle": RecurrentTeacher(arguments.resemblyzer),
-        "recurrent": RecurrentTeacher(arguments.resemblyzer),
-        "residual": ResidualTeacher(),
-        "speaker": ClipEmbedder(),
-    }
-    centres = starting_centres(batches, RecurrentTeacher(arguments.resemblyzer).to(device))
-    stages = UNTAUGHT if arguments.untaught else STAGES
+    original, centres = resemblyzer(arguments.resemblyzer, batches, device)
+    networks: dict[str, nn.Module] = {"original": original}
+    stages, latest = STAGES[: arguments.stages], original
     record: dict[str, Any] = {
         name: getattr(arguments, name) for name in ("commit", "seed", "batch", "seconds")
     }
@@ -64,13 +58,13 @@ def train(arguments: argparse.Namespace) -> None:
         print(checks[-1], flush=True)
         return float(np.mean(list(rates.values())))
 
-    def teachers_together(mel: Tensor, share: Tensor) -> Tensor:
-        return torch.cat([nn.functional.normalize(teacher(mel, share)) for teacher in teachers], 1)
-
     for index, stage in enumerate(stages):
-        network = networks[stage.name].to(device)
-        if teachers := [networks[name] for name in stage.teachers]:
-            print("teachers together:", validation.error_rates(teachers_together), flush=True)
+        network: nn.Module = ClipEmbedder().to(device)
+        if stage.name.startswith("stride"):
+            network = latest = copy.deepcopy(latest)
+            latest.network.stride = int(stage.name[-1])
+            latest.network.lstm.flatten_parameters()
+        networks[stage.name], teachers = network, [networks[name] for name in stage.teachers]
         seconds = (deadline - time.monotonic()) * stage.share / sum(each.share for each in stages[index:])
         fit(network, stage, teachers, batches, centres, arguments.batch, max(seconds, 1), validate)
         weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
@@ -86,7 +80,7 @@ if __name__ == "__main__":
         parser.add_argument(name, type=Path)
     parser.add_argument("--commit", required=True, help="the commit that this code is from, for the record")
     parser.add_argument("--seconds", type=float, default=345, help="for the whole run")
-    parser.add_argument("--untaught", action="store_true", help="train only the speaker network")
+    parser.add_argument("--stages", type=int, help="stop after this many")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=256)
     parser.add_argument("--workers", type=int, default=6)
