@@ -25,7 +25,14 @@ from tonegraph.train.fit.precision import training_device
 from tonegraph.train.recipe import Run
 from tonegraph.train.shipped.corpora import ACTED, LABELS, allowed_clips, load_conditions, load_recordings
 from tonegraph.train.shipped.distil_encoder import encoder_inputs, pooled
-from tonegraph.train.shipped.encoders import DEFAULT, FAST, EncoderSettings, from_graph, trained_encoders
+from tonegraph.train.shipped.encoders import (
+    DEFAULT,
+    FAST,
+    EncoderSettings,
+    FastSettings,
+    from_graph,
+    trained_encoders,
+)
 
 FOUR = ["angry", "happy", "neutral", "sad"]
 COLUMNS = ("CREMA-D", "AESDD", "EmoTale", "EmoTale, less the usual voice", "Recall at 3% alarms on CORAA")
@@ -128,7 +135,8 @@ def uar(scores, labels, chosen, names):
 
 def compare(students, teacher, recordings, conditions, probe, run, folder):
     """The graph of the student with the best mean score."""
-    graphs, means = trained_encoders(students, teacher, recordings, conditions, run), []
+    paths = trained_encoders(students, teacher, recordings, conditions, run)
+    graphs, means = [path.read_bytes() for path in paths], []
     header("Layers", "Label weight", "Learning rate", *COLUMNS, "Mean")
     for (shape, settings), graph in zip(students, graphs, strict=True):
         rows = probe.summaries(from_graph(shape, graph).to(probe.device))
@@ -174,7 +182,7 @@ def main():
         (DEFAULT, replace(usual, label_weight=weight, learning_rate=rate)) for weight, rate in weights
     ]
     teacher = compare(students, None, *shared)
-    small = replace(usual, epochs=12, learning_rate=6e-4, verdict_weight=1.0)
+    small = FastSettings()
     compare([(FAST, small), (replace(FAST, layers=2, taps=2), small)], teacher, *shared)
 
 

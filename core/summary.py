@@ -4,7 +4,7 @@ import numpy as np
 
 from .acoustics import MFCC_COUNT, PROSODY
 from .arrays import Array
-from .kernels import kernel
+from .kernels import kernel, zeros
 from .timing import WINDOW_HOPS
 
 # A frame's descriptors are its MFCC, then its prosody.
@@ -49,7 +49,9 @@ class Summariser:
 
     def __init__(self, codebook: Array, scale: Array, encoder_width: int) -> None:
         self._codebook, self._scale = codebook, scale
-        self._window = np.zeros((WINDOW_HOPS, _WORDS_AT + codebook.shape[1] + 2 * encoder_width), np.float32)
+        self._window = np.zeros(
+            (WINDOW_HOPS, _WORDS_AT + codebook.shape[1] + 2 * encoder_width + 1), np.float32
+        )
         self._totals = np.zeros(self._window.shape[1])
         self._hops = 0
 
@@ -60,7 +62,7 @@ class Summariser:
         return _summarise(graphs, descriptors, moments, self._codebook, self._scale, *state)
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _summarise(
     graphs: Array,
     descriptors: Array,
@@ -72,8 +74,8 @@ def _summarise(
     hops_before: int,
 ) -> Array:
     words, width, first = codebook.shape[1], moments.shape[1] // 2, graphs.shape[1]
-    summaries = np.empty((len(graphs), first + 2 * DESCRIPTORS + words + 2 * width), np.float32)
-    distances = np.empty(words, np.float32)
+    summaries = zeros((len(graphs), first + 2 * DESCRIPTORS + words + 2 * width), np.float32)
+    distances = zeros(words, np.float32)
     moments_at = _WORDS_AT + words
     for h in range(len(graphs)):
         sums, summary = window[(hops_before + h) % WINDOW_HOPS], summaries[h]
@@ -90,13 +92,20 @@ def _summarise(
                     sums[3 + 2 * d] += value
                     sums[4 + 2 * d] += value * value
             if words and counted[_AUDIBLE_FRAMES]:
-                distances[:] = 0
+                for w in range(words):
+                    distances[w] = 0
                 for d in range(DESCRIPTORS):
                     scaled = frame[d] * scale[d]
                     for w in range(words):
                         distances[w] += (scaled - codebook[d, w]) ** 2
-                sums[_WORDS_AT + np.argmin(distances)] += 1
-        for i in range(2 * width):
+                nearest = 0
+                for w in range(words):
+                    if distances[w] < distances[nearest]:
+                        nearest = w
+                sums[_WORDS_AT + nearest] += 1
+        # The last is the hop's weight, unless the encoder gives its own.
+        sums[-1] = 1
+        for i in range(moments.shape[1]):
             sums[moments_at + i] = moments[h, i]
         for i in range(len(sums)):
             totals[i] += sums[i]
@@ -112,7 +121,7 @@ def _summarise(
         for w in range(words):
             summary[at + w] = np.sqrt(max(totals[_WORDS_AT + w], 0.0) / max(totals[_AUDIBLE_FRAMES], 1.0))
         at += words
-        share = 1 / min(hops_before + h + 1, WINDOW_HOPS)
+        share = 1 / totals[-1]
         for i in range(width):
             mean = totals[moments_at + i] * share
             summary[at + i] = mean

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from .encoder.streaming import SpeechEncoder
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Prediction:
     """Probabilities follow the bundle's `labels` and dimensions its `targets`; either may be empty."""
 
     probabilities: Array
     dimensions: Array
     by_model: dict[str, Array] = field(default_factory=dict)
+    # Of the utterance so far, where the model has one.
+    embedding: Array | None = None
 
 
 class Hops(NamedTuple):
@@ -65,6 +67,11 @@ class Adaptation:
 
     def learn_calm(self, verdict: Verdict) -> None:
         """Take an utterance that is known to be calm. It was concluded for a stranger."""
+
+    def learn_in_hindsight(self, verdicts: list[Verdict]) -> None:
+        """Take all that the speaker is going to say, in order. `learn` will be given each again."""
+        for verdict in verdicts:
+            self.learn(verdict)
 
 
 class SpeakerHistory(NamedTuple):

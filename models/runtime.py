@@ -11,6 +11,7 @@ from .backends.devices import is_models_fault, resolve_device
 from .bundle.format import Bundle, Manifest, damaged
 from .bundle.settings import RECIPES
 from .fusion.model import FusionModel
+from .fusion.version1 import Version1Model
 from .interface import Hops, Model, Prediction, stranger
 from .speaker.model import SpeakerModel
 
@@ -27,7 +28,8 @@ class LoadedModel:
 def load_model(bundle: Bundle, device: str = "auto") -> Model:
     """The bundle's model, checked."""
     if bundle.manifest.recipe in RECIPES:
-        model: Model = FusionModel(bundle, resolve_device(device))
+        kind = Version1Model if bundle.manifest.format == 1 else FusionModel
+        model: Model = kind(bundle, resolve_device(device))
     else:
         from .papers.load import load_paper_model
 

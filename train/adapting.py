@@ -21,7 +21,7 @@ from .data.selection import NO_LABEL, Selection, held_out_split, labels_of, rela
 from .evaluate.comparison import Comparison, compare
 from .evaluate.scoring import score_clips
 from .recipe import Run
-from .training import Data, _check_labels, _check_writable
+from .training import Data, check_labels, check_writable
 
 HELD_OUT_SHARE = 0.25
 # A rarer label is more likely a slip of the keyboard than something that can be learned.
@@ -45,7 +45,7 @@ class Adapted:
 def adapt_model(data: Data, base_name: str, output: Path, run: Run, *, overwrite: bool = False) -> Adapted:
     """Teach a shipped model or a bundle the data's labels, and save the result."""
     check_destination(output, overwrite=overwrite)
-    _check_writable(output)
+    check_writable(output)
     base = Bundle.load(base_name)
     if base.manifest.recipe not in RECIPES or not base.manifest.labels:
         raise TonegraphError(
@@ -87,7 +87,7 @@ def _usable(data: Data, base: Bundle, run: Run, selection: Selection) -> list[Cl
     if not clips:
         raise TonegraphError(f"no clip of {data.path} has a label: give a CSV with file,speaker,emotion")
     clips = relabel(clips, base.manifest.labels)
-    _check_labels(labels_of(clips))
+    check_labels(labels_of(clips))
     readable, problems = [], []
     for clip in run.track(clips, "Reading"):
         try:

@@ -16,7 +16,7 @@ from ..models.bundle.settings import RECIPES
 from ..models.interface import Prediction
 from .data.clip import Clip
 
-NAMES = ("fusion", "forest", "pentari", "graph", "liu", "egemaps", "resnet", "default")
+NAMES = ("fusion", "forest", "pentari", "graph", "liu", "egemaps", "resnet", "default", "fast")
 
 Features = dict[str, Array]
 S = TypeVar("S", bound=msgspec.Struct)

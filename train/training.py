@@ -58,7 +58,7 @@ def train(
 ) -> Trained:
     """Fit a recipe and save its bundle. The corpus's test split, if it has one, is kept out by default."""
     check_destination(output, overwrite=overwrite)
-    _check_writable(output)
+    check_writable(output)
     kind = recipe_class(recipe_name)
     if issubclass(kind, FolderRecipe):
         builder = kind(build_settings(kind.Settings, settings))
@@ -89,7 +89,7 @@ def readable_examples(
 ) -> list[Example]:
     """The clips' features. Unreadable clips are noted in `selection`."""
     if "labels" in recipe.learns:
-        _check_labels(labels_of(clips))
+        check_labels(labels_of(clips))
     examples, problems = extract_all(recipe, clips, run)
     selection.require_some(examples, problems)
     return examples
@@ -123,14 +123,14 @@ def checkpoints(
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _check_writable(output: Path) -> None:
+def check_writable(output: Path) -> None:
     """Saving comes after the long work, so it must not be the first to find out."""
     nearest = next(folder for folder in output.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise TonegraphError(f"cannot make a folder in {nearest}: choose another --output")
 
 
-def _check_labels(labels: Sequence[str]) -> None:
+def check_labels(labels: Sequence[str]) -> None:
     if UNCERTAIN in labels:
         raise TonegraphError(
             f"{UNCERTAIN!r} is the monitor's word for no verdict: rename that label, or omit it with --labels"

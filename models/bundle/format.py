@@ -2,8 +2,6 @@
 
 import hashlib
 import re
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +12,11 @@ import safetensors.numpy
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
+from ..atomic_write import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-SHIPPED = Path(__file__).parents[1] / "default"
+SHIPPED = {name: Path(__file__).parents[1] / name for name in ("default", "fast")}
 MAX_MANIFEST_BYTES = 4 << 20
 MAX_FILE_BYTES = 1 << 30
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]+\.(safetensors|onnx)")
@@ -56,14 +55,14 @@ class Bundle:
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Bundle":
-        """Read and verify a bundle. `None` and "default" name the shipped one."""
-        path = SHIPPED if folder in (None, "default") else Path(str(folder))
+        """Read and verify a bundle. The strings "default" and "fast" name the shipped ones."""
+        path = SHIPPED.get(folder or "default") or Path(str(folder))  # type: ignore[arg-type]
         if not (path / MANIFEST).is_file():
             raise TonegraphError(f"{path} has no {MANIFEST}: give a folder made by `tonegraph train`")
         try:
             text = _read(path / MANIFEST, MAX_MANIFEST_BYTES)
             version = msgspec.json.decode(text, type=_Version).format
-            if version != FORMAT_VERSION:
+            if not 1 <= version <= FORMAT_VERSION:
                 raise TonegraphError(f"{path} has bundle format {version}: upgrade tonegraph to open it")
             manifest = msgspec.json.decode(text, type=Manifest)
             return cls(manifest, {name: _verified(path, name, h) for name, h in manifest.sha256.items()})
@@ -85,17 +84,11 @@ class Bundle:
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         """Write the bundle whole or not at all."""
         check_destination(folder, overwrite=overwrite)
-        folder = folder.resolve()
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-            staged = Path(scratch) / "new"
+        with replacing(folder.resolve()) as staged:
             staged.mkdir()
             for name, data in self.files.items():
                 (staged / name).write_bytes(data)
             (staged / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest), indent=1))
-            if folder.exists():
-                shutil.move(folder, Path(scratch) / "old")
-            staged.rename(folder)
 
 
 def pack(arrays: dict[str, Array]) -> bytes:
@@ -136,7 +129,7 @@ def _verified(folder: Path, name: str, digest: str) -> bytes:
     if hashlib.sha256(data).hexdigest() != digest:
         raise ValueError(f"{name} does not match its checksum")
     # The shipped graphs are spared the time that importing onnx takes.
-    if name.endswith(".onnx") and folder != SHIPPED:
+    if name.endswith(".onnx") and folder not in SHIPPED.values():
         from .onnx_checks import check_graph
 
         check_graph(data)

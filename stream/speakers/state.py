@@ -54,8 +54,7 @@ class Speaker:
 
     def learn_in_hindsight(self, verdicts: list[Verdict]) -> None:
         """Take all that they are going to say."""
-        for verdict in verdicts:
-            self.adaptation.learn(verdict)
+        self.adaptation.learn_in_hindsight(verdicts)
         self._refresh_history()
 
     def motif_summary(self) -> MotifSummary:

@@ -28,7 +28,8 @@ def folder(tmp_path):
 
 
 def test_the_shipped_weights_fit_their_budget():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 20e6
+    files = SHIPPED["default"].parent.rglob("*")
+    assert sum(path.stat().st_size for path in files if path.suffix in (".onnx", ".safetensors")) < 58e6
 
 
 def test_the_shipped_model_heard_only_the_corpora_that_allow_it(monitor):
@@ -46,7 +47,7 @@ def test_a_version_1_bundle_gives_its_stored_outputs(demo_clip):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "upgrade tonegraph"),
+        ({"format": 3}, "upgrade tonegraph"),
         ({"sha256": {"../manifest.json": "0"}}, "not the name of a bundle file"),
         ({"sha256": {"model.pkl": "0"}}, "not the name of a bundle file"),
         ({"sha256": {"gnn.onnx": "0"}}, "checksum"),
@@ -75,32 +76,49 @@ def test_a_graph_that_could_hang_or_read_files_is_refused(folder, message):
         Monitor(folder)
 
 
-def runs_or_is_refused(manifest, files, audio):
-    with suppress(TonegraphError):
-        for event in Monitor(Bundle.build(manifest, files)).analyse(audio, sample_rate=16_000):
-            if event.type == "update":
-                assert np.isfinite([*event.probabilities.values(), *event.dimensions.values()]).all()
+def runs(manifest, files, audio):
+    """False if it is refused. Anything else that goes wrong is raised."""
+    try:
+        events = list(Monitor(Bundle.build(manifest, files)).analyse(audio, sample_rate=16_000))
+    except TonegraphError:
+        return False
+    for event in events:
+        if event.type == "update":
+            assert np.isfinite([*event.probabilities.values(), *event.dimensions.values()]).all()
+    return True
 
 
-@settings(max_examples=60)
-@given(st.data(), anything)
-def test_fuzzed_settings_run_or_are_refused(demo_clip, data, value):
-    bundle = Bundle.load(VERSION_1)
-    place = bundle.manifest.settings["model"]
-    place = data.draw(st.sampled_from([place, place["network"], place["encoder"]]))
-    place[data.draw(st.sampled_from(sorted(place)))] = value
-    runs_or_is_refused(bundle.manifest, bundle.files, read_audio(demo_clip, end_s=2))
+@pytest.mark.parametrize("model", [VERSION_1, "default"])
+def test_fuzzed_settings_run_or_are_refused(demo_clip, model):
+    audio, outcomes = read_audio(demo_clip, end_s=2), set()
+
+    @settings(max_examples=60)
+    @given(st.data(), st.floats(0, 1) | anything)
+    def fuzz(data, value):
+        bundle = Bundle.load(model)
+        place = bundle.manifest.settings["model"]
+        place = data.draw(st.sampled_from([place, *(v for v in place.values() if isinstance(v, dict))]))
+        place[data.draw(st.sampled_from(sorted(place)))] = value
+        outcomes.add(runs(bundle.manifest, bundle.files, audio))
+
+    fuzz()
+    assert outcomes == {False, True}
 
 
-@settings(max_examples=60)
-@given(st.data())
-def test_fuzzed_files_with_true_checksums_run_or_are_refused(demo_clip, data):
-    bundle = Bundle.load(VERSION_1)
-    name = data.draw(st.sampled_from(sorted(bundle.files)))
-    content = bytearray(bundle.files[name])
-    content[data.draw(st.integers(0, min(len(content) - 1, 3000)))] = data.draw(st.integers(0, 255))
-    content = content[: data.draw(st.sampled_from([None, 0, 100]))]
-    runs_or_is_refused(bundle.manifest, bundle.files | {name: bytes(content)}, read_audio(demo_clip, end_s=2))
+def test_fuzzed_files_with_true_checksums_run_or_are_refused(demo_clip):
+    bundle, audio, outcomes = Bundle.load(VERSION_1), read_audio(demo_clip, end_s=2), set()
+
+    @settings(max_examples=60)
+    @given(st.data())
+    def fuzz(data):
+        name = data.draw(st.sampled_from(sorted(bundle.files)))
+        content = bytearray(bundle.files[name])
+        content[data.draw(st.integers(0, min(len(content) - 1, 3000)))] = data.draw(st.integers(0, 255))
+        content = content[: data.draw(st.sampled_from([None, 0, 100]))]
+        outcomes.add(runs(bundle.manifest, bundle.files | {name: bytes(content)}, audio))
+
+    fuzz()
+    assert outcomes == {False, True}
 
 
 def test_arrays_that_do_not_fit_are_refused():

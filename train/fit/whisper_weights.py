@@ -1,10 +1,9 @@
 """OpenAI's Whisper weights, from huggingface.co, in our encoder."""
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
-from ...core.errors import TonegraphError
+from ...models.download import download_weights
 from ...models.encoder.network import Encoder
 from ...models.encoder.shape import EncoderShape
 
@@ -25,13 +24,7 @@ _LAYER_PARTS = {
 
 def pretrained_encoder(shape: EncoderShape) -> Encoder:
     """Whisper's first layers, unchanged. The projection, which Whisper lacks, is untrained."""
-    repository = f"openai/whisper-{shape.whisper}"
-    try:
-        path = hf_hub_download(repository, "model.safetensors", revision=REVISIONS[shape.whisper])
-    except OSError as error:
-        raise TonegraphError(
-            f"cannot download {repository} from huggingface.co: check the network"
-        ) from error
+    path = download_weights(f"openai/whisper-{shape.whisper}", REVISIONS[shape.whisper])
     weights = {}
     with safe_open(path, "pt") as file:
 

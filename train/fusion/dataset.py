@@ -1,89 +1,74 @@
-"""Examples as the models' rows, each within a simulated conversation of its speaker."""
+"""Examples as the models' rows, each after a simulated past of its speaker."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.motif import RollingMotif
-from ...models.fusion.inputs import MOTIF_WIDTH, Scaler, SpeakerContext
-from ...models.fusion.speaker_baseline import Baseline
+from ...core.motif import moments
+from ...models.fusion.inputs import RowBuilder
 from ...models.interface import concluding_hops
 from .examples import TrainingExample
-from .scaling import summarise
 
-_CONVERSATIONS = 12
-_STRANGER_SHARE = 0.5
+_STRANGER_SHARE = 0.4
+_ONE_MOOD_SHARE = 0.4
+# Read speech runs longer than acted clips, so it is cut to their lengths, or length would mean calm.
+_ACTED_HOPS = 7, 15
 
 
 class FusionDataset:
-    """Until `simulate_histories` is called, every speaker is a stranger."""
+    """`summaries` holds, for each example, that of its whole, of over half of it, and of less."""
 
-    def __init__(self, lessons: Sequence[TrainingExample], arrays: dict[str, Array]) -> None:
-        self.lessons, self.scaler = lessons, Scaler(arrays)
-        standard = (self.scaler.standardise(summarise(lesson.heard, arrays)) for lesson in lessons)
-        self._summaries = [rows.clip(-1e3, 1e3).astype(np.float16) for rows in standard]
-        self.hops = np.array([len(rows) for rows in self._summaries])
-        self.conclusions = np.array([s[concluding_hops(len(s))].mean(0, np.float32) for s in self._summaries])
-        self.labels = np.array([-1 if lesson.label is None else lesson.label for lesson in lessons])
-        self.acted = np.array([lesson.acted for lesson in lessons])
-        # Speech that is only assumed to have its label may have a spread over all of them.
-        self.design = np.array(
-            [
-                np.eye(len(x.shares))[x.label] if x.acted and x.label is not None else x.shares
-                for x in lessons
-            ],
-            np.float32,
-        )
+    def __init__(self, examples: Sequence[TrainingExample], inputs: RowBuilder, seed: int) -> None:
+        self.examples, self._inputs, random = examples, inputs, np.random.default_rng(seed)
+        self.labels = np.array([-1 if one.label is None else one.label for one in examples])
+        self.kinds = np.array([one.kind for one in examples])
         numbers: dict[tuple[str, int], int] = {}
-        self.voices = np.array([numbers.setdefault(lesson.voice, len(numbers)) for lesson in lessons])
-        self._stranger = SpeakerContext(np.zeros_like(self.scaler.mean), 0.0, np.zeros(MOTIF_WIDTH), 0)
-        self._contexts: dict[int, list[tuple[set[int], SpeakerContext]]] = defaultdict(list)
+        self.voices = np.array([numbers.setdefault(one.voice, len(numbers)) for one in examples])
+        self.hops = np.array([len(one.features.graphs) for one in examples])
+        longest = np.where(self.kinds == "assumed", random.integers(*_ACTED_HOPS, len(examples)), self.hops)
+        shares = random.uniform((1, 0.5, 0), (1, 1, 0.5), (len(examples), 3))
+        self._lengths = np.ceil(shares * np.minimum(self.hops, longest)[:, None]).astype(int).clip(1)
+        self.summaries = np.array(
+            [self._standard(one)[lengths - 1] for one, lengths in zip(examples, self._lengths, strict=True)]
+        ).clip(-5, 5)
+        self._pasts = self._simulate_pasts(random)
 
-    def weights(self, assumed_weight: float) -> Array:
-        """Every acted label weighs the same in all, and a fragment of a clip less than a whole one."""
+    def weights(self, by_kind: dict[str, float]) -> Array:
+        """Every label weighs the same in all, and a fragment of a clip less than a whole one."""
         weights = np.minimum(self.hops / 6, 1)
-        counted = self.acted & (self.labels >= 0)
+        counted = (self.kinds == "labelled") & (self.labels >= 0)
         if counted.any():
             totals = np.bincount(self.labels[counted], weights[counted])
             weights[counted] *= totals[totals > 0].mean() / totals[self.labels[counted]]
-        return np.where(self.acted, weights, weights * assumed_weight).astype(np.float32)
+        return (weights * [by_kind.get(kind, 1) for kind in self.kinds]).astype(np.float32)
 
-    def simulate_histories(
-        self, arrays: dict[str, Array], guesses: Array, calm: int | None, seed: int
-    ) -> None:
-        """Give each voice some pasts: in one mood or many, and calibrated on the label `calm` or not.
+    def rows(self) -> Array:
+        """(examples, 3, inputs), as `summaries`."""
+        parts = zip(self.summaries, self._lengths, self._pasts, strict=True)
+        return np.array([self._inputs.rows(summaries, hops, *past) for summaries, hops, past in parts])
 
-        `guesses` are probabilities for each lesson. Without `calm`, a past has a motif but no baseline.
-        """
-        random = np.random.default_rng(seed)
-        for voice in np.unique(self.voices).tolist():
-            own = np.flatnonzero(self.voices == voice)
-            for number in range(_CONVERSATIONS):
-                mood = self.labels[own] == self.labels[random.choice(own)]
-                past = random.permutation(own[mood] if random.random() < 0.4 else own)
-                past = past[: int(2 ** random.uniform(0, 4.5))]
-                calming = random.permutation(own[self.labels[own] == calm])[: random.integers(2, 6)]
-                calming = calming[: 0 if number % 2 else None]
-                motif, baseline = RollingMotif(), None
-                if calm is not None:
-                    baseline = Baseline(arrays["label_means"], arrays["label_means"][calm])
-                    past = past[: 0 if len(calming) and random.random() < 0.3 else None]
-                    for i in calming:
-                        baseline.calibrate(self.conclusions[i], self.hops[i])
-                    for i in past:
-                        baseline.observe(self.conclusions[i], guesses[i], self.hops[i])
-                for i in past:
-                    motif.add(self.lessons[i].heard.measures)
-                offset, trust = (baseline.offset, baseline.trust) if baseline else self._stranger[:2]
-                context = SpeakerContext(offset, trust, motif.moments().ravel(), motif.count)
-                self._contexts[voice].append((set(calming if len(calming) else past), context))
+    def concluded(self, score: Callable[[Array], Array]) -> Array:
+        """The scores that each example's verdict rests on: their mean over its concluding hops."""
+        rows = []
+        for example, hops, past in zip(self.examples, self.hops, self._pasts, strict=True):
+            span = concluding_hops(hops)
+            rows.append(self._inputs.rows(self._standard(example)[span], np.arange(1, hops + 1)[span], *past))
+        scores = np.split(score(np.concatenate(rows)), np.cumsum([len(own) for own in rows])[:-1])
+        return np.array([own.mean(0) for own in scores])
 
-    def rows(self, index: int, random: np.random.Generator | None = None) -> Array:
-        """A lesson's rows: from a stranger, or given `random`, perhaps after a past that it is no part of."""
-        context = self._stranger
-        if random is not None and random.random() > _STRANGER_SHARE:
-            pasts = [context for used, context in self._contexts[self.voices[index]] if index not in used]
-            context = pasts[random.integers(len(pasts))] if pasts else context
-        return self.scaler.rows(self._summaries[index].astype(np.float32), 0, context)
+    def _standard(self, example: TrainingExample) -> Array:
+        return self._inputs.standardise(self._inputs.summariser().push(*example.features.inputs()))
+
+    def _simulate_pasts(self, random: np.random.Generator) -> list[tuple[Array, int]]:
+        """Each example's motif, from other clips of its voice in one mood or many; and their number."""
+        measures, pasts = np.array([one.features.measures for one in self.examples]), []
+        for index, voice in enumerate(self.voices):
+            others = np.flatnonzero(self.voices == voice)
+            others = others[others != index]
+            if len(others) and random.random() < _ONE_MOOD_SHARE:
+                others = others[self.labels[others] == self.labels[random.choice(others)]]
+            count = 0 if random.random() < _STRANGER_SHARE else int(2 ** random.uniform(0, 4.5))
+            past = random.permutation(others)[:count]
+            pasts.append((moments(measures[past]).ravel(), len(past)))
+        return pasts

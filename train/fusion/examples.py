@@ -1,4 +1,4 @@
-"""What the pipeline computes for a clip before any learned step, and the lessons made of it."""
+"""What the pipeline computes for a clip before the forest and the GNN, and what to learn from it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -38,20 +38,20 @@ class UtteranceFeatures(NamedTuple):
 class TrainingExample:
     """An utterance and what to learn from it. `shares` is over the labels, and all zero without one."""
 
-    heard: UtteranceFeatures
+    features: UtteranceFeatures
     speaker: str
     shares: Array
     # NaN where unrated.
     dimensions: Array
     # The labels that its corpus could have had.
     possible: Array
-    # False for speech that is only assumed to be neutral.
-    acted: bool = True
+    # `labelled` speech, speech that is only `assumed` to be calm, or a `burst` without words.
+    kind: str = "labelled"
 
     @property
     def voice(self) -> tuple[str, int]:
         """One speaker in one set of recording conditions."""
-        return self.speaker, self.heard.view
+        return self.speaker, self.features.view
 
     @property
     def label(self) -> int | None:
@@ -59,19 +59,17 @@ class TrainingExample:
         return int(self.shares.argmax()) if self.shares.any() else None
 
 
-def hear(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterator[UtteranceFeatures]:
+def extract(samples: Array, encoder: SpeechEncoder | None, view: int = 0) -> Iterator[UtteranceFeatures]:
     """The utterances of a 16 kHz clip, as a stream with one speaker would find them.
 
     If the encoder rehears, even views are as an utterance's result sees them, and odd ones as its updates do.
     """
+    whole = encoder is not None and encoder.shape.rehears and view % 2 == 0
     for piece, hops in find_speech(samples):
-        whole = encoder is not None and encoder.shape.rehears and view % 2 == 0
-        features, graphs = (
-            run(FeatureExtractor(None if whole else encoder).push(hops, piece.lead)),
-            GraphStream(),
-        )
+        features = run(FeatureExtractor(None if whole else encoder).push(hops, piece.lead))
         if whole and encoder:
             features = features._replace(moments=run(encoder.encode_whole(features.mel)))
+        graphs = GraphStream()
         rows = features.with_graphs(graphs).graphs
         span = np.array([piece.start, piece.end]) / len(samples)
         halved = features.descriptors.astype(np.float16), features.moments.astype(np.float16)

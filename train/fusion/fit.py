@@ -1,7 +1,7 @@
 """Examples in, a bundle's settings and files out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -9,35 +9,38 @@ import torch
 from sklearn.ensemble import RandomForestClassifier
 
 from ...core.arrays import Array
+from ...core.softmax import softmax
+from ...models.backends.devices import open_graph
 from ...models.bundle.format import pack
 from ...models.bundle.settings import ModelSettings
 from ...models.forest import Forest
 from ...models.fusion.gnn import EmotionNetwork
-from ...models.fusion.inputs import forest_columns
-from ...models.fusion.model import forest_scores, softmax, summary_layout
+from ...models.fusion.inputs import RowBuilder
+from ...models.fusion.scores import score_rows
 from ..fit.export_forest import forest_arrays
-from ..fit.export_onnx import gnn_files
+from ..fit.export_graph import export_graph
 from ..recipe import Run
 from .calibration import fit_blend, uncertain_below
 from .dataset import FusionDataset
 from .examples import TrainingExample
+from .filter_fit import fit_filter
 from .lda import discriminant, separate
 from .scaling import fit_scaling
-from .train_gnn import network_scores, train_network
+from .train_gnn import train_network
 
-# The usual weights of the forest, the GNN's graph path and its direct path.
-_USUAL = np.array([0.08, 0.3, 0.4])
-# Likelihood alone would all but drop the graph path, though validation recall is better with it.
-_LEAST = np.array([0.01, 0.18, 0.04])
-_USUAL_ALONE = np.array([1.8])
-# A baseline removes most of a voice's offset, so the discriminant for known voices need not avoid it.
+# Each model's usual and least weight. Likelihood alone would all but drop the GNN beside the linear path,
+# though validation recall is better with it.
+_WEIGHTS = {"forest": (0.08, 0.01), "gnn": (0.3, 0.18), "linear": (0.4, 0.04)}
+_FOREST_ALONE = 1.8
+# The filter removes a voice's offset, so the discriminant that it reads need hardly avoid it.
 _KNOWN_OFFSET_WEIGHT = 0.1
 _MIN_HOPS = 4
+_ROWS_A_PASS = 2_000
 
 
 @dataclass(frozen=True)
 class FitConfig:
-    """What to fit. `calm` is the index of the label that baselines are measured from."""
+    """What to fit. `kind_weights` is what each kind of example counts beside labelled speech."""
 
     model: ModelSettings
     epochs: int = 0
@@ -45,12 +48,13 @@ class FitConfig:
     max_leaves: int | None = None
     ridge: float = 1.0
     offset_weight: float = 1.0
-    calm: int | None = None
-    assumed_weight: float = 1.0
+    kind_weights: dict[str, float] = field(default_factory=dict)
+    # The feature sets of the linear path, if not the GNN's.
+    linear: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
-class Blend:
+class Calibration:
     """The models' weights, the labels' biases and the confidence that a verdict needs."""
 
     weights: Array
@@ -59,124 +63,158 @@ class Blend:
 
 
 class Fitted:
-    """A forest and a GNN, either of which may be absent, before their blend is known."""
+    """A forest, a GNN and a linear path, any of which may be absent, before their blend is known."""
 
-    def __init__(self, lessons: Sequence[TrainingExample], design: FitConfig, run: Run) -> None:
-        self.design, self._labels = design, len(lessons[0].shares)
-        self.arrays = fit_scaling([lesson.heard for lesson in lessons], run.seed)
-        practice, layout = FusionDataset(lessons, self.arrays), summary_layout(design.model, self.arrays)
-        self._width, self._columns = practice.scaler.width, forest_columns(layout, practice.scaler.width)
-        self.network: EmotionNetwork | None = None
-        self.forest: dict[str, Array] | None = None
-        guesses, offsets = (
-            np.zeros(0),
-            np.zeros((practice.voices.max() + 1, len(practice.scaler.mean)), np.float32),
+    def __init__(self, examples: Sequence[TrainingExample], config: FitConfig, run: Run) -> None:
+        self.config, self._seed, model = config, run.seed, config.model
+        self._labels, self._targets = len(examples[0].shares), len(examples[0].dimensions)
+        self.arrays = fit_scaling([one.features for one in examples], model.encoder, run.seed)
+        self.inputs = RowBuilder(self.arrays, model.encoder)
+        dataset = FusionDataset(examples, self.inputs, run.seed)
+        weights, (linear, self._linear_bias, offsets) = (
+            dataset.weights(config.kind_weights),
+            self._fit_linear(dataset),
         )
-        if design.model.network:
+        self.arrays["linear"], self.files = linear.astype(np.float32), {}
+        self._forest, self._gnn = None, None
+        if self._labels and config.trees:
+            forest = self._fit_forest(dataset, weights, run)
+            self._forest, self.files["forest.safetensors"] = Forest(forest), pack(forest)
+        if model.network:
             torch.manual_seed(run.seed)
-            self.network = EmotionNetwork(
-                design.model.network, layout, self._labels, len(lessons[0].dimensions)
-            )
-            if self._labels:
-                guesses, offsets = self._fit_direct_path(self.network, practice)
-        practice.simulate_histories(self.arrays, guesses, design.calm, run.seed)
-        weights = practice.weights(design.assumed_weight)
-        if self.network:
-            train_network(self.network, practice, weights, offsets, design.epochs, run)
-        if self._labels and design.trees:
-            self.forest = self._fit_forest(practice, weights, run)
+            network = EmotionNetwork(model.network, self.inputs, self._labels, self._targets)
+            train_network(network, dataset, weights, offsets, config.epochs, run)
+            self.files["gnn.onnx"] = export_graph(network, [torch.zeros(3, self.inputs.width)], [{0: "rows"}])
+            self._gnn = open_graph(self.files["gnn.onnx"])
+        widths = {"forest": self._labels * bool(self._forest), "gnn": self._labels * bool(self._gnn)}
+        widths |= {"dimensions": self._targets * bool(self._gnn), "linear": len(self._linear_bias)}
+        widths["known"] = linear.shape[1] - widths["linear"]
+        # Each part of the scores, as the map that picks it out.
+        identity, ends = np.eye(sum(widths.values())), np.cumsum(list(widths.values()))
+        self._parts = {
+            name: identity[:, end - widths[name] : end] for name, end in zip(widths, ends, strict=True)
+        }
+        self._models = [name for name in _WEIGHTS if widths[name]]
+
+    def score(self, rows: Array) -> Array:
+        """What the bundle will make of these rows."""
+        passes = np.array_split(rows, len(rows) // _ROWS_A_PASS + 1)
+        linear = self.arrays["linear"]
+        return np.concatenate(
+            [score_rows(part, self.inputs, self._forest, self._gnn, linear) for part in passes]
+        )
 
     @property
-    def usual_blend(self) -> Blend:
-        """The blend when there is nobody to validate on."""
-        return Blend(_USUAL if self.network else _USUAL_ALONE, np.zeros(self._labels))
+    def usual_calibration(self) -> Calibration:
+        """For when there is nobody to validate on."""
+        usual = (
+            [_FOREST_ALONE] if self._models == ["forest"] else [_WEIGHTS[name][0] for name in self._models]
+        )
+        return Calibration(np.array(usual), np.zeros(self._labels))
 
-    def scores(self, practice: FusionDataset) -> Array:
-        """(models, lessons, labels) for strangers."""
-        votes = np.ones((len(practice.lessons), self._labels))
-        if self.forest:
-            rows = np.array([practice.rows(i)[-1, self._columns] for i in range(len(votes))])
-            votes = Forest(self.forest).predict(rows)
-        paths = network_scores(self.network, practice) if self.network else ()
-        return np.array([forest_scores(votes), *paths])
-
-    def validate(self, lessons: Sequence[TrainingExample]) -> Blend:
-        """The blend that suits these lessons, whose speakers it has not heard."""
-        labelled = [lesson for lesson in lessons if lesson.acted and lesson.label is not None]
+    def calibrate(self, examples: Sequence[TrainingExample]) -> Calibration:
+        """The blend that suits these examples, whose speakers it has not heard."""
+        labelled = [one for one in examples if one.kind == "labelled" and one.label is not None]
         if not labelled:
-            return self.usual_blend
-        practice = FusionDataset(labelled, self.arrays)
-        scores, possible = self.scores(practice), np.array([lesson.possible for lesson in labelled])
-        views = len({lesson.heard.view for lesson in labelled})
-        counts = practice.weights(self.design.assumed_weight) / views
+            return self.usual_calibration
+        dataset = FusionDataset(labelled, self.inputs, self._seed)
+        concluded = dataset.concluded(self.score)
+        scores = np.array([concluded @ self._parts[name] + self._bias_of(name) for name in self._models])
+        counts = dataset.weights({}) / len({one.features.view for one in labelled})
+        possible, least = (
+            np.array([one.possible for one in labelled]),
+            [_WEIGHTS[name][1] for name in self._models],
+        )
         weights, bias = fit_blend(
-            scores, practice.labels, possible, counts, self.usual_blend.weights, _LEAST[: len(scores)]
+            scores, dataset.labels, possible, counts, self.usual_calibration.weights, np.array(least)
         )
-        return Blend(weights, bias, uncertain_below(softmax(np.tensordot(weights, scores, 1) + bias)))
+        return Calibration(weights, bias, uncertain_below(softmax(np.tensordot(weights, scores, 1) + bias)))
 
-    def export(self, blend: Blend) -> tuple[dict[str, object], dict[str, bytes]]:
-        """The manifest's `model` settings, and every file but the encoder's. Call it once."""
-        files = {"forest.safetensors": pack(self.forest)} if self.forest else {}
-        if self.network:
-            self.network.weigh_paths(*blend.weights[1:].tolist())
-            files |= gnn_files(self.network, self._width)
-        arrays = self.arrays | {"blend": np.array([blend.weights[0], 1]), "bias": blend.bias}
-        files["features.safetensors"] = pack(
-            {name: array.astype(np.float32) for name, array in arrays.items()}
-        )
-        model = msgspec.structs.replace(
-            self.design.model, adapts=self.design.calm is not None, uncertain_below=blend.uncertain_below
-        )
-        return msgspec.json.decode(msgspec.json.encode(model)), files
-
-    def _fit_direct_path(self, network: EmotionNetwork, practice: FusionDataset) -> tuple[Array, Array]:
-        """Returns its probabilities for each lesson, and the voices' offsets."""
-        design, labels = self.design, practice.labels
-        used = (labels >= 0) & (practice.hops >= min(_MIN_HOPS, np.median(practice.hops)))
-        used |= (labels >= 0) & ~np.isin(labels, labels[used])
-        summaries = practice.conclusions.clip(-5, 5)
-        effects = separate(
-            summaries[used], practice.design[used], practice.voices[used], practice.acted[used]
-        )
-        columns = np.r_[tuple(network.spans)]
-        stranger = known = discriminant(effects, columns, design.offset_weight, design.ridge)
-        if design.calm is not None:
-            known = discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, design.ridge)
-            # A calibrated voice is placed where ordinary speech lies, which is not quite acted neutrality.
-            calm = practice.design[np.argmin(np.where(labels == design.calm, practice.acted, 2))]
-            self.arrays |= {"label_means": effects.label_means, "calm_mean": calm @ effects.label_means}
-        network.set_discriminants(stranger, known)
-        offsets = np.pad(effects.offsets, ((0, practice.voices.max() + 1 - len(effects.offsets)), (0, 0)))
-        return softmax((summaries @ stranger[0].T + stranger[1]) * _USUAL[2]), offsets
-
-    def _fit_forest(self, practice: FusionDataset, weights: Array, run: Run) -> dict[str, Array]:
-        random = np.random.default_rng(run.seed)
-        labelled = np.flatnonzero(practice.labels >= 0)
-        rows = []
-        for index in labelled.tolist():
-            hops = practice.hops[index]
-            rows.append(
-                practice.rows(index, random)[[hops - 1, random.integers(hops // 3, hops)]][:, self._columns]
+    def export(
+        self, calibration: Calibration, validation: Sequence[TrainingExample] = ()
+    ) -> tuple[dict[str, object], dict[str, bytes]]:
+        """The manifest's `model` settings, and every file but the encoder's. A filter needs `validation`."""
+        model, dimensions = self.config.model, self._parts["dimensions"]
+        logits, bias = np.zeros((len(dimensions), self._labels)), calibration.bias
+        for name, weight in zip(self._models, calibration.weights, strict=True):
+            logits, bias = logits + weight * self._parts[name], bias + weight * self._bias_of(name)
+        dimensions = np.pad(dimensions, ((0, 0), (0, self._targets - dimensions.shape[1])))
+        maps, biases, arrays = [logits, dimensions], [bias, np.zeros(self._targets)], dict(self.arrays)
+        if model.filter:
+            calm, dataset = model.filter.calm, FusionDataset(validation, self.inputs, self._seed)
+            odds = [
+                np.delete(part - part[:, calm, None], calm, 1)
+                for part in (logits, self._parts["known"])
+                if part.size
+            ]
+            views = np.hstack((*odds, dimensions[:, : self._targets * bool(self._gnn)]))
+            points, centre, prior = fit_filter(
+                dataset.concluded(self.score), dataset, views, self._targets, calm
             )
+            maps, biases, arrays = [*maps, points], [*biases, centre], arrays | prior
+        arrays |= {"blend": np.hstack(maps), "bias": np.concatenate(biases)}
+        model = msgspec.structs.replace(
+            model, uncertain_below=model.uncertain_below or calibration.uncertain_below
+        )
+        features = pack({name: array.astype(np.float32) for name, array in arrays.items()})
+        return msgspec.json.decode(msgspec.json.encode(model)), self.files | {
+            "features.safetensors": features
+        }
+
+    def _bias_of(self, name: str) -> Array | float:
+        return self._linear_bias if name == "linear" else 0.0
+
+    def _fit_linear(self, dataset: FusionDataset) -> tuple[Array, Array, Array]:
+        """Weights for strangers and then for known voices, the former's biases, and the voices' offsets."""
+        config, labels, width = self.config, dataset.labels, self.inputs.summary_width
+        offsets = np.zeros((dataset.voices.max() + 1, width), np.float32)
+        names = (
+            config.model.network.vertices if config.linear is None and config.model.network else config.linear
+        )
+        if not (names and self._labels):
+            return np.zeros((width, 0)), np.zeros(0), offsets
+        used = (
+            (labels >= 0)
+            & (dataset.kinds != "burst")
+            & (dataset.hops >= min(_MIN_HOPS, np.median(dataset.hops)))
+        )
+        used |= (labels >= 0) & ~np.isin(labels, labels[used])
+        present, voices = np.unique(dataset.voices[used], return_inverse=True)
+        design = np.eye(self._labels, dtype=np.float32)[labels[used]]
+        effects = separate(dataset.summaries[used, 0], design, voices, dataset.kinds[used] == "labelled")
+        offsets[present], columns = effects.offsets, np.r_[tuple(self.inputs.layout[name] for name in names)]
+        weights, bias = discriminant(effects, columns, config.offset_weight, config.ridge)
+        if config.model.filter:
+            weights = np.hstack(
+                (weights, discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, config.ridge)[0])
+            )
+        return weights, bias, offsets
+
+    def _fit_forest(self, dataset: FusionDataset, weights: Array, run: Run) -> dict[str, Array]:
+        labelled = dataset.labels >= 0
+        rows = np.concatenate(dataset.rows()[labelled, :2][..., self.inputs.forest_columns])
         forest = RandomForestClassifier(
-            self.design.trees,
+            self.config.trees,
             min_samples_leaf=2,
-            max_leaf_nodes=self.design.max_leaves,
-            max_samples=min(2 * len(rows), 20_000),
+            max_leaf_nodes=self.config.max_leaves,
+            max_samples=min(len(rows), 20_000),
             n_jobs=run.jobs,
             random_state=run.seed,
         )
-        labels, weights = practice.labels[labelled], weights[labelled]
-        return forest_arrays(forest.fit(np.concatenate(rows), labels.repeat(2), weights.repeat(2)))
+        return forest_arrays(
+            forest.fit(rows, dataset.labels[labelled].repeat(2), weights[labelled].repeat(2))
+        )
 
 
-def fit_and_validate(lessons: Sequence[TrainingExample], design: FitConfig, run: Run) -> tuple[Fitted, Blend]:
+def fit_and_calibrate(
+    examples: Sequence[TrainingExample], config: FitConfig, run: Run
+) -> tuple[Fitted, Calibration]:
     """Fit to everyone, with the blend of a trial fit that left every fourth speaker out."""
-    held_out = set(sorted({lesson.speaker for lesson in lessons})[1::4])
-    trial = [lesson for lesson in lessons if lesson.speaker not in held_out]
-    labels = {lesson.label for lesson in lessons} - {None}
-    fitted = Fitted(lessons, design, run)
-    if not (held_out and labels) or labels - {lesson.label for lesson in trial}:
-        return fitted, fitted.usual_blend
+    held_out = set(sorted({one.speaker for one in examples})[1::4])
+    trial = [one for one in examples if one.speaker not in held_out]
+    labels = {one.label for one in examples} - {None}
+    fitted = Fitted(examples, config, run)
+    if not (held_out and labels) or labels - {one.label for one in trial}:
+        return fitted, fitted.usual_calibration
     trial_run = replace(run, checkpoints=run.checkpoints and run.checkpoints / "trial")
-    return fitted, Fitted(trial, design, trial_run).validate([x for x in lessons if x.speaker in held_out])
+    return fitted, Fitted(trial, config, trial_run).calibrate([x for x in examples if x.speaker in held_out])

@@ -1,4 +1,4 @@
-"""The GNN's direct path: a linear discriminant that ignores the ways in which speakers differ."""
+"""The linear path: discriminants that ignore the ways in which speakers differ."""
 
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ def separate(summaries: Array, design: Array, voices: Array, central: Array) -> 
 
 
 def discriminant(effects: Effects, columns: Array, offset_weight: float, ridge: float) -> tuple[Array, Array]:
-    """Weights (labels, all columns) and biases. Offsets count as `offset_weight` times their variance."""
+    """Weights (all columns, labels) and biases. Offsets count as `offset_weight` times their variance."""
     parts = ((effects.residuals, 1.0), (effects.offsets, offset_weight))
     noise = np.concatenate([rows[:, columns] * np.float32((w / len(rows)) ** 0.5) for rows, w in parts])
     means = effects.label_means[:, columns]
@@ -47,8 +47,8 @@ def discriminant(effects: Effects, columns: Array, offset_weight: float, ridge: 
         solved = (means - noise.T @ _solve(noise @ noise.T, ridge, noise @ means)) / ridge
     else:
         solved = _solve(noise.T @ noise, ridge, means)
-    weights = np.zeros_like(effects.label_means)
-    weights[:, columns] = solved.T
+    weights = np.zeros_like(effects.label_means.T)
+    weights[columns] = solved
     return weights, -middle @ solved - (means * solved).sum(0) / 2
 
 

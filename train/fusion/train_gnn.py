@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from ...core.arrays import Array
 from ...models.fusion.gnn import EmotionNetwork
 from ...models.fusion.inputs import CONDITIONS
-from ...models.interface import concluding_hops
-from ..fit.loop import train_epochs
+from ..fit.loop import shuffled_batches, train_epochs
 from ..fit.losses import ccc_loss
+from ..fit.precision import training_device
 from ..recipe import Run
 from .dataset import FusionDataset
 
@@ -20,78 +19,58 @@ _BATCH = 48
 _LEARNING_RATE = 3e-3
 _INPUT_NOISE = 0.5
 _VERTEX_DROPOUT = 0.12
-_VOICE_SWAPS = 0.6
+_VOICE_SWAPS = 0.5
 _SMOOTHING = 0.05
-_STEP_WEIGHTS = torch.tensor([0.55, 0.3, 0.15])
+# Of the whole utterance, over half of it, and less.
+_STAGE_WEIGHTS = (0.55, 0.3, 0.15)
 
 
 def train_network(
-    network: EmotionNetwork, practice: FusionDataset, weights: Array, offsets: Array, epochs: int, run: Run
+    network: EmotionNetwork, dataset: FusionDataset, weights: Array, offsets: Array, epochs: int, run: Run
 ) -> None:
-    """`offsets` are how voices differ: a stranger may be given another's, which must change nothing.
+    """`offsets` are how voices differ: an example may be given another's, which must change nothing.
 
     Every emotion is then heard in every corpus's voices, and a kind of recording cannot stand for a label.
     """
-    lessons = practice.lessons
-    shares, possible, dimensions = (
-        torch.from_numpy(np.stack([getattr(lesson, name) for lesson in lessons]))
-        for name in ("shares", "possible", "dimensions")
+    device, examples = training_device(run.device), dataset.examples
+    columns = (
+        np.stack([getattr(one, name) for one in examples]) for name in ("shares", "possible", "dimensions")
+    )
+    rows, counts, moves, shares, possible, dimensions = (
+        torch.from_numpy(array).to(device)
+        for array in (dataset.rows(), weights, offsets.astype(np.float32), *columns)
     )
     uniform = possible / possible.sum(1, keepdim=True).clamp(min=1)
     shares = shares + _SMOOTHING * (uniform * shares.sum(1, keepdim=True) - shares)
-    parameters = [value for name, value in network.named_parameters() if not name.startswith("direct")]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=0.1, fused=True)
+    stages = torch.tensor(_STAGE_WEIGHTS, device=device)
+    optimiser = torch.optim.AdamW(network.to(device).parameters(), weight_decay=0.1, fused=True)
 
     def losses(epoch: int, random: np.random.Generator) -> Iterator[Tensor]:
-        # Similar lengths share a batch, so that little of it is padding.
-        order = np.argsort(practice.hops * random.uniform(0.75, 1.25, len(lessons)))
-        batches = np.array_split(order, max(round(len(order) / _BATCH), 1))
-        for step, number in enumerate(random.permutation(len(batches))):
-            progress, batch = (epoch + (step + 1) / len(batches)) / epochs, batches[number]
+        batches = shuffled_batches(len(examples), _BATCH, random)
+        for step, batch in enumerate(batches):
+            progress = (epoch + (step + 1) / len(batches)) / epochs
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(progress / 0.05, 1.02 - progress)
-            moves = offsets[random.integers(len(offsets), size=len(batch))] - offsets[practice.voices[batch]]
-            moves *= random.random((len(batch), 1)) < _VOICE_SWAPS
-            rows = _disturbed(_padded(practice, batch, random), network, moves)
-            fractions = random.uniform((1, 0.5, 0), (1, 1, 0.5), (len(batch), 3))
-            steps = np.minimum(fractions * practice.hops[batch, None], practice.hops[batch, None] - 1)
-            vertices = network.remember(rows)[0][np.arange(len(batch))[:, None], steps.astype(np.int64)]
-            scores, rated = (x.unflatten(0, (-1, 3)) for x in network.decide(vertices.flatten(0, 1)))
-            logs = scores.masked_fill(~possible[batch, None], -1e4).log_softmax(-1)
-            errors = -(shares[batch, None] * logs).sum(-1) @ _STEP_WEIGHTS
-            loss = (errors * torch.from_numpy(weights[batch])).mean()
-            if network.targets:
-                loss = loss + ccc_loss(rated[:, :2].flatten(0, 1), dimensions[batch].repeat_interleave(2, 0))
+            own = dataset.voices[batch]
+            swapped = (random.random(len(batch)) < _VOICE_SWAPS) & (dataset.kinds[batch] != "burst")
+            other = np.where(
+                swapped, random.choice(dataset.voices[dataset.kinds != "burst"], len(batch)), own
+            )
+            outputs = network(_disturbed(rows[batch], network, moves[other] - moves[own]).flatten(0, 1))
+            outputs = outputs.unflatten(0, (-1, len(stages)))
+            logs = outputs[..., : network.labels].masked_fill(~possible[batch, None], -1e4).log_softmax(-1)
+            loss = (-(shares[batch, None] * logs).sum(-1) @ stages * counts[batch]).mean()
+            if dimensions.shape[1]:
+                rated = outputs[:, :2, network.labels :].flatten(0, 1)
+                loss = loss + ccc_loss(rated, dimensions[batch].repeat_interleave(2, 0))
             yield loss
 
     train_epochs(network, optimiser, epochs, losses, run)
 
 
-@torch.no_grad()
-def network_scores(network: EmotionNetwork, practice: FusionDataset) -> Array:
-    """(2, lessons, labels): what the graph path and the direct path conclude from each stranger."""
-    scores = np.zeros((2, len(practice.lessons), network.labels), np.float32)
-    for batch in np.array_split(np.argsort(practice.hops), len(practice.hops) // 64 + 1):
-        rows = _padded(practice, batch, None)
-        shares = torch.zeros(rows.shape[:2])
-        for row, hops in zip(shares, practice.hops[batch].tolist(), strict=True):
-            row[concluding_hops(hops)] = 1
-        used = shares > 0
-        paths = network.decide(network.remember(rows)[0][used])[0], network.discriminate(rows[used])
-        owners = torch.eye(len(batch))[used.nonzero()[:, 0]].T / shares.sum(1, keepdim=True)
-        scores[:, batch] = (owners @ torch.stack(paths)).numpy()
-    return scores
-
-
-def _padded(practice: FusionDataset, batch: Array, random: np.random.Generator | None) -> Tensor:
-    return pad_sequence([torch.from_numpy(practice.rows(i, random)) for i in batch], batch_first=True)
-
-
-def _disturbed(rows: Tensor, network: EmotionNetwork, moves: Array) -> Tensor:
-    count, width = moves.shape
-    strangeness = 1 - rows[:, 0, -2:-1]
-    noise = torch.randn(count, rows.shape[2] - CONDITIONS) * _INPUT_NOISE
-    noise[:, :width] += torch.from_numpy(moves).float() * strangeness
+def _disturbed(rows: Tensor, network: EmotionNetwork, moves: Tensor) -> Tensor:
+    noise = torch.randn_like(rows[:, 0, :-CONDITIONS]) * _INPUT_NOISE
+    noise[:, : moves.shape[1]] += moves
     rows[..., :-CONDITIONS] += noise[:, None]
-    for span in network.spans if len(network.spans) > 1 else ():
-        rows[torch.rand(count) < _VERTEX_DROPOUT, :, span] = 0
+    for span, *_ in network.spans if len(network.spans) > 1 else ():
+        rows[..., span] *= torch.rand_like(rows[:, :1, :1]) > _VERTEX_DROPOUT
     return rows

@@ -1,47 +1,86 @@
-"""The shipped model, rebuilt from the public corpora. Every long step resumes after an interruption."""
+"""The shipped `default` model, rebuilt from the public corpora. Every long step is kept in the cache."""
 
+import subprocess
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import ClassVar
 
 import msgspec
 
-from ...models.bundle.format import Bundle
-from ..data.cache import cache_folder, load_arrays, save_arrays
-from ..fusion.fit import Fitted
+from ...models.bundle.format import Bundle, Manifest
+from ...models.encoder.shape import EncoderShape
+from ..fit.whisper_weights import REVISIONS
+from ..fusion.examples import TrainingExample
+from ..fusion.fit import FitConfig, Fitted
 from ..recipe import FolderRecipe, Run
-from ..shipped.assemble import DESIGN, assemble, gather_lessons, quantised_files
-from ..shipped.corpora import allowed_clips, load_channels, load_recordings
-from ..shipped.distil_encoder import train_encoder
-from ..shipped.speaker_lda import fit_voice_projection
-from ..shipped.teacher import lessons, teach
+from ..shipped import encoders, heads
+from ..shipped.corpora import LABELS, TARGETS, allowed_clips, load_conditions, load_recordings
+from ..shipped.examples import EncoderFile, gather_examples
 
 
-class DefaultSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The defaults make the shipped model."""
-
-    encoder_epochs: Annotated[int, msgspec.Meta(ge=1, le=200)] = 24
-
-
-class Default(FolderRecipe[DefaultSettings]):
-    """Teacher, streaming encoder, then the forest and the GNN."""
+class Default(FolderRecipe[encoders.EncoderSettings]):
+    """A streaming encoder distilled from Whisper small, then the forest, the GNN and the speaker filter."""
 
     name = "default"
-    Settings = DefaultSettings
+    Settings = encoders.EncoderSettings
+    shape: ClassVar[EncoderShape] = encoders.DEFAULT
+    config: ClassVar[FitConfig] = heads.DEFAULT
+
+    def teacher(self) -> bytes | None:
+        """The graph that its encoder learns from, or None for Whisper itself."""
+        return None
+
+    def encoder(self, data: Path, run: Run) -> EncoderFile:
+        """Its encoder, trained now unless the cache has it."""
+        recordings, students = load_recordings(allowed_clips(data), run), [(self.shape, self.settings)]
+        (path,) = encoders.trained_encoders(students, self.teacher(), recordings, load_conditions(data), run)
+        return EncoderFile(self.shape, path)
 
     def build(self, data: Path, run: Run) -> Bundle:
         """Train on the folder that holds the corpora."""
-        folder = run.checkpoints or cache_folder() / "checkpoints" / "default"
-        recordings = load_recordings(run.track(allowed_clips(data), "Reading the corpora"))
-        channels, heard = load_channels(data), [one for one in recordings if not one.validation]
-        if (taught := load_arrays(folder / "teacher.safetensors")) is None:
-            taught = teach(heard, run.track)
-            save_arrays(folder / "teacher.safetensors", taught)
-        epochs, checkpoint = self.settings.encoder_epochs, folder / "encoder.safetensors"
-        encoder = train_encoder(heard, lessons(taught), channels, epochs, checkpoint, run.note, run.seed)
-        fit_voice_projection(encoder, run.track(heard, "Comparing voices"), channels, run.seed)
-        files = quantised_files(encoder, heard, channels)
-        training, validation = gather_lessons(recordings, channels, files, folder, run)
-        return assemble(Fitted(training, DESIGN, run), training, validation, files)
+        encoder = self.encoder(
+            data, replace(run, checkpoints=run.checkpoints and run.checkpoints / "encoder")
+        )
+        allowed = allowed_clips(data)
+        training, validation = gather_examples(allowed, encoder, load_conditions(data), run)
+        speakers = {clip.speaker for _, clip, validates in allowed if not validates}
+        return self.assemble(Fitted(training, self.config, run), speakers, validation, encoder, run)
+
+    def assemble(
+        self,
+        fitted: Fitted,
+        speakers: set[str],
+        validation: list[TrainingExample],
+        encoder: EncoderFile,
+        run: Run,
+    ) -> Bundle:
+        """Blend the models and fit the filter on the validation speakers, and bundle it all."""
+        model, files = fitted.export(fitted.calibrate(validation), validation)
+        origin = {"seed": run.seed, "commit": _commit(), "whisper": REVISIONS[self.shape.whisper]}
+        origin |= {
+            "encoder": self.settings,
+            "heads": {k: v for k, v in vars(fitted.config).items() if k != "model"},
+        }
+        manifest = Manifest(
+            name=self.name,
+            recipe=self.name,
+            labels=list(LABELS),
+            targets=list(TARGETS),
+            settings={"model": model, "training": msgspec.json.decode(msgspec.json.encode(origin))},
+            training_speakers=sorted(speakers),
+        )
+        return Bundle.build(manifest, files | {"encoder.onnx": encoder.path.read_bytes()})
+
+
+def _commit() -> str | None:
+    """None unless this runs from a clone."""
+    try:
+        found = subprocess.run(
+            ["git", "rev-parse", "HEAD"], cwd=Path(__file__).parent, capture_output=True, text=True
+        )
+    except OSError:
+        return None
+    return found.stdout.strip() or None
 
 
 RECIPE = Default

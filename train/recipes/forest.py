@@ -8,16 +8,13 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import TonegraphError
-from ...models.backends.calls import run as run_steps
 from ...models.bundle.format import Bundle, Manifest
 from ...models.bundle.settings import FEATURES_VERSION, ModelSettings
 from ...models.encoder.streaming import SpeechEncoder
-from ...models.fusion.model import FusionModel
-from ...models.interface import Hops, Prediction, concluding_hops, mean_prediction, stranger
 from ..data.augment import SPEEDS, RecordingConditions, change_speed
 from ..data.clip import Clip
-from ..fusion.examples import TrainingExample, UtteranceFeatures, as_features, from_features, hear
-from ..fusion.fit import FitConfig, fit_and_validate
+from ..fusion.examples import TrainingExample, as_features, extract, from_features
+from ..fusion.fit import FitConfig, fit_and_calibrate
 from ..recipe import Example, Features, Recipe, Run
 
 
@@ -54,45 +51,27 @@ class PipelineRecipe(Recipe[S]):
     def extract(self, clip: Clip, device: str) -> Features:
         """The utterances of the clip and of its copies."""
         samples = clip.audio()
-        utterances = list(hear(samples, self.encoder()))
+        utterances = list(extract(samples, self.encoder()))
         for view in range(1, self.settings.copies + 1):
             random = np.random.default_rng([view, len(samples)])
             copy = RecordingConditions([], []).apply(
                 change_speed(samples, SPEEDS[view % len(SPEEDS)]), random
             )
-            utterances += hear(copy, self.encoder(), view)
+            utterances += extract(copy, self.encoder(), view)
         return as_features(utterances)
 
     def fit(self, examples: Sequence[Example], run: Run) -> Bundle:
         """Fit the models, and calibrate them on some of the training speakers."""
         manifest = self.manifest(examples)
-        lessons = [lesson for example in examples for lesson in _lessons(example, manifest)]
-        found = {lesson.label for lesson in lessons}
+        utterances = [one for example in examples for one in _utterances(example, manifest)]
+        found = {one.label for one in utterances}
         silent = [name for index, name in enumerate(manifest.labels) if index not in found]
-        if silent or len(lessons) < 2:
+        if silent or len(utterances) < 2:
             which = f"the clips labelled {silent[0]!r}" if silent else "the clips"
             raise TonegraphError(f"no speech was found in {which}: check the recordings")
-        fitted, blend = fit_and_validate(lessons, self.design(), run)
-        manifest.settings["model"], files = fitted.export(blend)
+        fitted, calibration = fit_and_calibrate(utterances, self.design(), run)
+        manifest.settings["model"], files = fitted.export(calibration)
         return Bundle.build(manifest, files | self.encoder_files())
-
-    def predict(
-        self, bundle: Bundle, examples: Sequence[Example], run: Run
-    ) -> list[Prediction | None] | None:
-        """Each utterance as a stranger's, from cached features. Continuous ratings need a whole Monitor."""
-        if any(example.clip.traces for example in examples):
-            return None
-        model = FusionModel(bundle, "cpu")
-        clips = ([heard for heard in from_features(e.features) if heard.view == 0] for e in examples)
-        return [
-            mean_prediction(
-                [_as_a_strangers(model, heard) for heard in clip],
-                [np.ptp(heard.span) for heard in clip],
-            )
-            if clip
-            else None
-            for clip in clips
-        ]
 
 
 class ForestRecipe(PipelineRecipe[ForestSettings]):
@@ -102,21 +81,12 @@ class ForestRecipe(PipelineRecipe[ForestSettings]):
     Settings = ForestSettings
 
 
-def _as_a_strangers(model: FusionModel, utterance: UtteranceFeatures) -> Prediction:
-    graphs, descriptors, moments = utterance.inputs()
-    hops, unused = len(graphs), np.zeros(0)
-    steps = model.new_utterance().push(
-        Hops(unused, graphs, descriptors, unused, moments), [stranger(model)] * hops
-    )
-    return mean_prediction(run_steps(steps)[concluding_hops(hops)])
-
-
-def _lessons(example: Example, manifest: Manifest) -> Iterator[TrainingExample]:
+def _utterances(example: Example, manifest: Manifest) -> Iterator[TrainingExample]:
     clip = example.clip
     shares = np.array([name == clip.label for name in manifest.labels], np.float32)
-    for heard in from_features(example.features):
-        ratings = np.array([_rating(clip, name, heard.span) for name in manifest.targets], np.float32)
-        yield TrainingExample(heard, clip.speaker, shares, ratings, np.ones(len(shares), bool))
+    for features in from_features(example.features):
+        ratings = np.array([_rating(clip, name, features.span) for name in manifest.targets], np.float32)
+        yield TrainingExample(features, clip.speaker, shares, ratings, np.ones(len(shares), bool))
 
 
 def _rating(clip: Clip, target: str, span: Array) -> float:

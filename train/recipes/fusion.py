@@ -10,8 +10,8 @@ from ...core.errors import TonegraphError
 from ...models.backends.devices import open_graph
 from ...models.bundle.settings import ModelSettings, NetworkShape
 from ...models.encoder.shape import EncoderShape
-from ...models.encoder.streaming import SpeechEncoder, Version1Encoder
-from ..fit.export_onnx import encoder_files
+from ...models.encoder.streaming import SpeechEncoder
+from ..fit.export_encoder import export_encoder
 from ..fit.whisper_weights import pretrained_encoder
 from ..fusion.fit import FitConfig
 from ..recipe import Run
@@ -70,12 +70,12 @@ class Fusion(PipelineRecipe[FusionSettings]):
 
 @functools.lru_cache(1)
 def _files(name: str) -> dict[str, bytes]:
-    return encoder_files(pretrained_encoder(ENCODERS[name]), None)
+    return {"encoder.onnx": export_encoder(pretrained_encoder(ENCODERS[name]))}
 
 
 @functools.lru_cache(1)
 def _encoder(name: str) -> SpeechEncoder:
-    return Version1Encoder(ENCODERS[name], open_graph(_files(name)["encoder.onnx"]))
+    return SpeechEncoder(ENCODERS[name], open_graph(_files(name)["encoder.onnx"]))
 
 
 RECIPE = Fusion

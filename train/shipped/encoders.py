@@ -38,14 +38,22 @@ class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     verdict_weight: Annotated[float, msgspec.Meta(ge=0)] = 0.15
 
 
+class FastSettings(EncoderSettings, frozen=True, forbid_unknown_fields=True):
+    """A small encoder has further to go, and a teacher whose verdicts are worth more."""
+
+    epochs: _Count = 12
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] = 6e-4
+    verdict_weight: Annotated[float, msgspec.Meta(ge=0)] = 1.0
+
+
 def trained_encoders(
     students: Sequence[tuple[EncoderShape, EncoderSettings]],
     teacher: bytes | None,
     recordings: Sequence[Recording],
     conditions: RecordingConditions,
     run: Run,
-) -> list[bytes]:
-    """Each student's graph, trained now on the first one's schedule unless the cache has them all.
+) -> list[Path]:
+    """Each student's file, trained now on the first one's schedule unless the cache has them all.
 
     `teacher` is the default model's graph, or None for Whisper itself.
     """
@@ -62,7 +70,7 @@ def trained_encoders(
         )
         for path, graph in zip(paths, graphs, strict=True):
             save_bytes(path, graph)
-    return [path.read_bytes() for path in paths]
+    return paths
 
 
 def cached_path(

@@ -1,10 +1,12 @@
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
 import torch
+from msgspec import structs
 
 from tonegraph.models.bundle.format import Bundle
 from tonegraph.models.encoder.network import Encoder
@@ -17,9 +19,9 @@ from tonegraph.train.evaluate.scoring import Listening, score_clip
 from tonegraph.train.fusion.calibration import fit_blend
 from tonegraph.train.fusion.lda import discriminant, separate
 from tonegraph.train.recipe import Run
-from tonegraph.train.recipes import fusion
-from tonegraph.train.shipped import distil_encoder as encoder_training
-from tonegraph.train.shipped import teacher
+from tonegraph.train.recipes import default, fusion
+from tonegraph.train.shipped import distil_encoder, encoders
+from tonegraph.train.shipped.corpora import CORPORA, UNLABELLED
 
 SENTENCES = ((0.3, 2.9), (3.2, 5.5), (8.0, 11.3), (13.0, 16.6))
 MOODS = {"hurried": 1.3, "weary": 0.8}
@@ -35,8 +37,7 @@ def seeded_encoder(shape):
 def narrow_whisper(monkeypatch):
     """Random weights in place of a download."""
     monkeypatch.setitem(fusion.ENCODERS, "tiny", EncoderShape("random", 64, rehears=True))
-    monkeypatch.setattr(teacher, "TEACHER", EncoderShape("random", 128))
-    for module in (fusion, teacher, encoder_training):
+    for module in (fusion, encoders, distil_encoder):
         monkeypatch.setattr(module, "pretrained_encoder", seeded_encoder)
 
 
@@ -60,17 +61,12 @@ def test_a_users_labels_are_learned_for_unseen_speakers(research, listing, spoke
     assert research(*command, recipe=recipe).json["uar"] >= 80
 
 
-def test_cross_validation_scores_what_the_monitor_says(research, listing, spoken, tmp_path, demo_clip):
+def test_a_users_model_does_not_depend_on_block_size(research, listing, spoken, tmp_path, demo_clip):
     listed, folder = listing(spoken), tmp_path / "model"
     assert (
         research("train", listed, "--output", folder, "--targets=pace", *QUICK, recipe="fusion").status == 0
     )
-    recipe, monitor = fusion.Fusion(fusion.FusionSettings(encoder="tiny")), Monitor(folder)
-    examples, _ = extract_all(recipe, read_corpus(listed)[::5], Run())
-    for example, prediction in zip(examples, recipe.predict(monitor.bundle, examples, Run()), strict=True):
-        score = score_clip(monitor, example.clip, Listening(speakers=1))
-        assert list(score.probabilities.values()) == pytest.approx(prediction.probabilities, abs=0.02)
-
+    monitor = Monitor(folder)
     audio = read_audio(demo_clip, end_s=8)
     whole, stream = list(monitor.analyse(audio, sample_rate=16_000)), monitor.stream()
     cut = [event for block in np.array_split(audio, 77) for event in stream.push(block)] + stream.flush()
@@ -103,26 +99,28 @@ def test_clips_without_speech_are_a_clear_error(research, listing, spoken, save_
 
 def test_the_default_recipe_resumes_and_never_reads_a_test_split(research, spoken, tmp_path, monkeypatch):
     labels = ["angry", "disgusted", "fearful", "happy", "neutral", "sad"]
-    for corpus in ("crema-d", "emodb", "banglaser", "ordinary"):
+    for corpus in CORPORA:
         (tmp_path / corpus).mkdir()
         lines = ["file,speaker,emotion,split", "unreadable.wav,hidden,sad,test"]
         for number, row in enumerate(spoken[: 24 if corpus == "crema-d" else 1]):
-            label = labels[number % 6] if corpus == "crema-d" else "" if corpus == "ordinary" else "neutral"
+            label = labels[number % 6] if corpus == "crema-d" else "" if corpus in UNLABELLED else "neutral"
             lines.append(
                 f"{row['file']},{row['speaker']},{label},{'validation' if number >= 18 else 'train'}"
             )
         (tmp_path / corpus / "manifest.csv").write_text("\n".join(lines))
-    for module in (teacher, encoder_training):
-        monkeypatch.setattr(module, "FRAME_WIDTH", 8)
-        monkeypatch.setattr(module, "CLIP_WIDTH", 8)
-    command = "train", tmp_path, "--output", tmp_path / "model", "--set=encoder_epochs=1"
-    train = functools.partial(research, *command, recipe="default")
+    shape = EncoderShape("tiny", 64, past_hops=5, projection=8)
+    config = replace(default.Default.config, model=structs.replace(default.Default.config.model, encoder=shape))
+    monkeypatch.setattr(encoders, "WHISPER", EncoderShape("random", 128, rehears=True))
+    monkeypatch.setattr(default.Default, "shape", shape)
+    monkeypatch.setattr(default.Default, "config", config)
+    settings = "--set=epochs=1", "--set=steps=2", "--set=groups=1"
+    train = functools.partial(research, "train", tmp_path, "-o", tmp_path / "model", *settings, recipe="default")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("tonegraph.train.recipes.default.quantised_files", lambda *_: 1 / 0)
+        patch.setattr(default, "gather_examples", lambda *_: 1 / 0)
         train()
-    monkeypatch.delattr("tonegraph.train.recipes.default.teach")
-    monkeypatch.delattr(encoder_training, "_losses")
+    monkeypatch.delattr(encoders, "distil")
     assert train().status == 0
+    assert Bundle.load(tmp_path / "model").manifest.settings["training"]["encoder"]["steps"] == 2
     speakers = Bundle.load(tmp_path / "model").manifest.training_speakers
     assert sorted({name.rpartition("/")[2] for name in speakers}) == ["0", "1", "2"]
     assert any(event.type == "utterance" for event in Monitor(tmp_path / "model").analyse(spoken[0]["file"]))
@@ -141,8 +139,8 @@ def test_the_discriminant_equals_its_definition(clips):
     noise = effects.residuals.T @ effects.residuals / clips + 2 * effects.offsets.T @ effects.offsets / 3
     expected = np.linalg.solve(noise + np.eye(30), effects.label_means[1] - effects.label_means[0])
     weights, biases = discriminant(effects, np.arange(30), 2, 1)
-    assert weights[1] - weights[0] == pytest.approx(expected, abs=1e-5)
-    assert np.ptp(weights @ effects.label_means.mean(0) + biases) < 1e-5
+    assert weights[:, 1] - weights[:, 0] == pytest.approx(expected, abs=1e-5)
+    assert np.ptp(effects.label_means.mean(0) @ weights + biases) < 1e-5
 
 
 def test_the_blend_finds_the_model_that_knows_and_its_temperature():

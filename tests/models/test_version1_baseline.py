@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tonegraph.models.fusion.speaker_baseline import Baseline
+from tonegraph.models.fusion.version1_baseline import Baseline
 
 MEANS = np.array([[0, 0, 0], [3, 0, 0], [-2, 1, 0]], np.float32)
 VOICE = np.array([0, 0, 2], np.float32)
