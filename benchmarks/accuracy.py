@@ -1,141 +1,265 @@
-"""The model card's figures: every clip from fresh state, through a Monitor with its defaults.
+"""The model card's figures: test speakers, through a Monitor with its defaults.
 
-Usage: python benchmarks/accuracy.py DATA [--model DIR]
+Usage: python benchmarks/accuracy.py DATA [--model default|fast|DIR] [--split validation]
+
+Intervals are 95%, from resampling speakers. A clip with no utterance counts as wrong.
 """
 
-import csv
-from itertools import pairwise
+import functools
+import zlib
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from reporting import header, parser, row
 
 from tonegraph.core.timing import RATE
-from tonegraph.stream import Monitor, Update, Utterance
+from tonegraph.stream import Monitor, Utterance
 from tonegraph.stream.replay.decoder import read_audio
-from tonegraph.train.data.augment import add_noise, reverberate, telephone
+from tonegraph.stream.replay.parallel import run_each
+from tonegraph.train.data.augment import add_noise, overdrive, reverberate, telephone
 from tonegraph.train.data.clip import Clip
 from tonegraph.train.data.corpus import read_corpus
-from tonegraph.train.evaluate.metrics import concordance, concordance_sums
-from tonegraph.train.evaluate.results import summarise
-from tonegraph.train.evaluate.scoring import score_clip
-from tonegraph.train.shipped.corpora import HELD_OUT_NOISE, HELD_OUT_ROOM, TARGETS, derive_targets
+from tonegraph.train.shipped.corpora import HELD_OUT_NOISE, HELD_OUT_ROOM, LABELS, TARGETS
 
 FOUR = ["angry", "happy", "neutral", "sad"]
 NEGATIVE = ["angry", "disgusted", "fearful", "sad"]
-ANGER_THRESHOLDS = (0.5, 0.7, 0.9)
+CHANGES = (
+    "20 dB quieter",
+    "8 kHz µ-law",
+    "Held-out noise at 10 dB SNR",
+    "A held-out room",
+    "20 dB of overdrive",
+    "100 ms of leading silence",
+)
 
 
-def held_out(data, corpus, labels=None):
-    clips = [clip for clip in read_corpus(data / corpus) if clip.split == "test"]
-    return [clip for clip in clips if labels is None or clip.label in labels]
+class Result(NamedTuple):
+    """A clip's utterances, weighted by their lengths."""
+
+    clip: Clip
+    probabilities: dict
+    dimensions: dict
+    # Seconds for which each label, or `uncertain`, was shown.
+    shown: Counter
+
+    def best(self, labels=LABELS):
+        return max(labels, key=self.probabilities.get) if self.shown else None
+
+    def displayed(self, _=None):
+        return self.shown.most_common(1)[0][0] if self.shown else None
 
 
-def hear(monitor, clips, transform=None):
-    return {clip: score_clip(monitor, clip, transform=transform) for clip in clips}
-
-
-def verdict(score):
-    return max(score.probabilities, key=score.probabilities.get, default=None)
-
-
-def classification(monitor, data, crema):
-    header("Test", "Clips", "UAR", "95% interval", "GNN", "Forest", "Recall by label")
-    with (data / "crema-d" / "VideoDemographics.csv").open(newline="") as file:
-        sexes = {f"crema-d/{actor['ActorID']}": actor["Sex"] for actor in csv.DictReader(file)}
-    sexes |= {f"ravdess/{number:02}": "Male" if number % 2 else "Female" for number in range(1, 25)}
-    five = [label for label in monitor.labels if label != "neutral"]
-    for name, scores, labels in (
-        ("CREMA-D", crema, monitor.labels),
-        ("RAVDESS, 4 classes", hear(monitor, held_out(data, "ravdess", FOUR)), FOUR),
-        ("BanglaSER, 4 classes", hear(monitor, held_out(data, "banglaser", FOUR)), FOUR),
-        ("AESDD, 5 classes", hear(monitor, read_corpus(data / "aesdd")), five),
-    ):
-        found = summarise(scores, labels)
-        recalls = ", ".join(f"{label} {recall:.0f}" for label, recall in found.recall.items())
-        interval = "{:.1f} to {:.1f}".format(*found.uar_interval)
-        row(name, found.clips, found.uar, interval, found.models["gnn"], found.models["forest"], recalls)
-        for sex in ("Female", "Male"):
-            if part := {clip: score for clip, score in scores.items() if sexes.get(clip.speaker) == sex}:
-                row(f"{name}, {sex.lower()}", len(part), summarise(part, labels).uar, "", "", "", "")
-    found = summarise(crema, monitor.labels)
-    print(f"\nCREMA-D: ECE {found.ece:.3f}, uncertain on {found.uncertain:.1%} of utterances")
-    derived = np.array([derive_targets(clip)[1] for clip in crema])
-    for name, truth in zip(TARGETS, derived.T, strict=True):
-        predicted = [score.dimensions[name] for score in crema.values()]
-        print(f"CREMA-D: {name} CCC {concordance(concordance_sums(truth, predicted)):.2f}")
-
-
-def everyday_speech(monitor, data):
-    header("Speech", "Seconds", "Neutral %", "Uncertain %", "Angry, disgusted, fearful or sad %")
-    meetings = [Clip(path, f"meetings/{path.stem}") for path in sorted((data / "meetings").glob("*.flac"))]
-    for name, clips in (("Read aloud", held_out(data, "ordinary")), ("Meetings", meetings)):
-        found = summarise(hear(monitor, clips), monitor.labels)
-        for kind, shares in (
-            ("as shown", found.speech_share),
-            ("most probable", found.speech_share_most_probable),
-        ):
-            parts = (["neutral"], ["uncertain"], NEGATIVE)
-            row(f"{name}, {kind}", found.speech_s, *(100.0 * sum(shares.get(k, 0) for k in p) for p in parts))
-
-
-def robustness(monitor, data, crema):
-    header("CREMA-D test", "UAR", "Same label %")
+@functools.cache
+def opened(model, data):
     noises = [read_audio(path) for path in sorted((data / "noise").glob(f"*/{HELD_OUT_NOISE}"))]
-    room, random = read_audio(data / "rooms" / f"{HELD_OUT_ROOM}.flac"), np.random.default_rng(0)
-    for name, transform in (
-        ("20 dB quieter", lambda samples: samples / 10),
-        ("8 kHz µ-law", telephone),
-        ("Held-out noise at 10 dB SNR", lambda x: add_noise(x, noises[random.integers(len(noises))], 10)),
-        ("A held-out room", lambda samples: reverberate(samples, room)),
-    ):
-        scores = hear(monitor, crema, transform)
-        same = np.mean([verdict(scores[clip]) == verdict(crema[clip]) for clip in crema])
-        row(name, summarise(scores, monitor.labels).uar, float(100 * same))
+    return Monitor(model), noises, read_audio(data / "rooms" / f"{HELD_OUT_ROOM}.flac")
 
 
-def gate(monitor, data, crema):
-    noises = [read_audio(path) for path in sorted((data / "noise").glob("*/*.opus"))]
-    spoken = sum(
-        e.end - e.start
-        for noise in noises
-        for e in monitor.analyse(noise, sample_rate=RATE)
-        if isinstance(e, Utterance)
+def hear(model, data, baseline, change, sequences):
+    """Each sequence of clips is one stream."""
+    (monitor, noises, room), results = opened(model, data), []
+    changes = (
+        lambda x: x / 10,
+        telephone,
+        lambda x: add_noise(x, noises[zlib.crc32(x.tobytes()) % len(noises)], 10),
+        lambda x: reverberate(x, room),
+        lambda x: overdrive(x, 20),
+        lambda x: np.pad(x, (RATE // 10, 0)),
     )
-    found = np.mean([bool(score.utterances) for score in crema.values()])
-    print(
-        f"\nGate: {spoken / sum(map(len, noises)) * RATE:.2%} of noise is speech; {found:.1%} of clips found"
-    )
+    transform = dict(zip(CHANGES, changes, strict=True)).get(change, lambda x: x)
+    for clips in sequences:
+        stream = monitor.stream(baseline=baseline)
+        results.append([])
+        for clip in clips:
+            events = stream.push(transform(clip.audio())) + stream.end_utterance()
+            said, shown = [event for event in events if isinstance(event, Utterance)], Counter()
+            for utterance in said:
+                shown[utterance.emotion] += utterance.end - utterance.start
+            means = [
+                {
+                    k: sum(getattr(u, field)[k] * (u.end - u.start) for u in said) / (shown.total() or 1)
+                    for k in keys
+                }
+                for field, keys in (("probabilities", LABELS), ("dimensions", TARGETS))
+            ]
+            results[-1].append((*means, shown))
+    return results
 
 
-def anger(monitor, data):
-    def updates(clips):
+class Bench:
+    def __init__(self, options):
+        self.data, self.model, self.split = options.data, options.model, options.split
+
+    def clips(self, corpus, labels=None):
+        clips = [clip for clip in read_corpus(self.data / corpus) if clip.split == self.split]
+        return [clip for clip in clips if labels is None or clip.label in labels]
+
+    def run(self, sequences, baseline="auto", change=None, unscored=0):
+        """The results of each sequence's clips, but for its first few."""
+        parts = [sequences[first::8] for first in range(8)]
+        work = functools.partial(hear, self.model, self.data, baseline, change)
         return [
-            [e for e in monitor.analyse(clip.audio(), sample_rate=RATE) if isinstance(e, Update)]
-            for clip in clips
+            Result(clip, *found)
+            for part, heard in run_each(work, parts, 0)
+            for clips, own in zip(part, heard, strict=True)
+            for clip, found in list(zip(clips, own, strict=True))[unscored:]
         ]
 
-    header(
-        "P(angry) in an update", "Angry clips caught %", "Median delay, s", "False alarms an hour of speech"
+    def alone(self, clips, change=None):
+        return self.run([[clip] for clip in clips], change=change)
+
+
+def sittings(clips):
+    """Each speaker's clips by label, shuffled. EmoTale's two languages were separate sittings."""
+    found, random = defaultdict(lambda: defaultdict(list)), np.random.default_rng(0)
+    for index in random.permutation(len(clips)):
+        clip = clips[index]
+        found[clip.speaker, clip.path.name[:2] if "emotale" in clip.path.parts else ""][clip.label].append(
+            clip
+        )
+    return list(found.values())
+
+
+def interval(results, measure, digits=1):
+    by_speaker = defaultdict(list)
+    for result in results:
+        by_speaker[result.clip.speaker].append(result)
+    groups, random = list(by_speaker.values()), np.random.default_rng(0)
+    draws = [
+        measure([r for g in random.integers(len(groups), size=len(groups)) for r in groups[g]])
+        for _ in range(200)
+    ]
+    low, high = np.quantile(draws, (0.025, 0.975))
+    return f"{measure(results):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def recalls(results, labels, verdict=Result.best):
+    hits = defaultdict(list)
+    for result in results:
+        hits[result.clip.label].append(verdict(result, labels) == result.clip.label)
+    return {label: 100 * np.mean(hits[label]) for label in sorted(hits)}
+
+
+def uar(labels, verdict=Result.best):
+    return lambda results: np.mean(list(recalls(results, labels, verdict).values()))
+
+
+def time_share(labels):
+    return lambda results: (
+        100 * sum(r.shown[k] for r in results for k in labels) / sum(r.shown.total() for r in results)
     )
-    angry, ordinary = updates(held_out(data, "crema-d", ["angry"])), updates(held_out(data, "ordinary"))
-    hours = sum(e.end - e.start for clip in ordinary for e in clip) / 3600
-    for threshold in ANGER_THRESHOLDS:
-        alarms = [[e for e in clip if e.probabilities["angry"] >= threshold] for clip in (*angry, *ordinary)]
-        # The first update begins within a hop of the speech.
-        delays = [found[0].end - clip[0].start for clip, found in zip(angry, alarms, strict=False) if found]
-        false = sum(len({e.utterance for e in found}) for found in alarms[len(angry) :])
-        row(threshold, 100 * len(delays) / len(angry), float(np.median(delays)), false / hours)
-    shown = [(a.emotion, b.emotion) for clip in angry + ordinary for a, b in pairwise(clip)]
-    changes = sum(a != b and "uncertain" not in (a, b) for a, b in shown)
-    print(f"\n{hours * 60:.0f} ordinary minutes; a live label lasts {0.2 * len(shown) / changes:.0f} s")
+
+
+def correlation(name):
+    return lambda results: np.corrcoef(
+        [(r.dimensions[name], r.clip.targets[name]) for r in results], rowvar=False
+    )[0, 1]
+
+
+def emotion_row(name, results, labels):
+    each = ", ".join(f"{label} {recall:.0f}" for label, recall in recalls(results, labels).items())
+    row(name, len(results), interval(results, uar(labels)), uar(labels, Result.displayed)(results), each)
+
+
+def emotions(bench):
+    """Returns the results for strangers, by corpus."""
+    header("Test", "Clips", "UAR", "As shown", "Recall")
+    for corpus in ("ravdess", "emotale"):
+        turns = [
+            own["neutral"][:3] + own[label][3 * (label == "neutral") :][:3]
+            for own in sittings(bench.clips(corpus, FOUR))
+            for label in FOUR
+        ]
+        if turns:
+            emotion_row(f"Turn test, {corpus}", bench.run(turns, unscored=3), FOUR)
+    strangers = {"emotale": bench.alone(bench.clips("emotale"))}
+    for corpus, labels in (("emotale", FOUR), ("crema-d", LABELS), ("ravdess", FOUR), ("banglaser", FOUR)):
+        strangers[corpus] = strangers.get(corpus) or bench.alone(bench.clips(corpus, labels))
+        if results := [result for result in strangers[corpus] if result.clip.label in labels]:
+            emotion_row(f"A stranger's clip, {corpus}", results, labels)
+    return strangers
+
+
+def moods(bench):
+    header("Up to eight clips in one mood", "Recall with --baseline off; auto")
+    for corpus, labels in (("ravdess", FOUR), ("crema-d", LABELS)):
+        if sequences := [
+            own[label][:8] for own in sittings(bench.clips(corpus, labels))[::2] for label in labels
+        ]:
+            off, auto = (recalls(bench.run(sequences, baseline), labels) for baseline in ("off", "auto"))
+            row(corpus, ", ".join(f"{label} {off[label]:.0f}; {auto[label]:.0f}" for label in labels))
+
+
+def calm_talk(bench):
+    header("Speech, a recording at a time", "Seconds", "Neutral", "Uncertain", "Negative")
+    talk, recordings = bench.clips("talk"), {}
+    for name, clips in (
+        ("CORAA", [clip for clip in talk if clip.extra["corpus"] == "coraa"]),
+        ("Radio", [clip for clip in talk if clip.extra["corpus"] == "radio"]),
+        ("Read aloud", bench.clips("ordinary")),
+    ):
+        recordings[name] = [
+            [c for c in clips if c.speaker == who] for who in sorted({c.speaker for c in clips})
+        ]
+    recordings["Meetings (validation)"] = [
+        [Clip(p, p.stem)] for p in sorted((bench.data / "meetings").glob("*.flac"))
+    ]
+    for name, sequences in recordings.items():
+        results = bench.run(sequences)
+        shares = (interval(results, time_share(labels)) for labels in (["neutral"], ["uncertain"], NEGATIVE))
+        row(name, round(sum(result.shown.total() for result in results)), *shares)
+
+
+def robustness(bench, crema):
+    clean = {result.clip.path: result for index, result in enumerate(crema) if index % 5 < 2}
+    header(f"{len(clean)} CREMA-D clips", "UAR", "Same label")
+    row("As recorded", uar(LABELS)(list(clean.values())), "")
+    for change in CHANGES:
+        results = bench.alone([result.clip for result in clean.values()], change)
+        same = interval(
+            results, lambda rs: 100 * np.mean([r.best() == clean[r.clip.path].best() for r in rs])
+        )
+        row(change, uar(LABELS)(results), same)
+
+
+def others(bench, strangers):
+    header("Measure", "Figure")
+    for name in TARGETS:
+        row(
+            f"EmoTale's {name}, r",
+            interval([r for r in strangers["emotale"] if r.shown], correlation(name), 2),
+        )
+    laughs = bench.alone(bench.clips("bursts", ["happy"]))
+    for name, labels in (("happy", ["happy"]), ("negative", NEGATIVE), ("nothing", [None])):
+        row(
+            f"Amusement shown as {name}",
+            interval(laughs, lambda rs, k=labels: 100 * np.mean([r.displayed() in k for r in rs])),
+        )
+    noises = [Clip(path, path.stem) for path in sorted((bench.data / "noise").glob(f"*/{HELD_OUT_NOISE}"))]
+    heard, seconds = bench.alone(noises), sum(len(clip.audio()) for clip in noises) / RATE
+    for name, labels in (("taken for speech", [*LABELS, "uncertain"]), ("given a label", LABELS)):
+        row(
+            f"Test noise {name}",
+            100 * sum(result.shown[label] for result in heard for label in labels) / seconds,
+        )
+    crema = [result for result in strangers["crema-d"] if result.shown]
+    sure, right = np.array([(max(r.probabilities.values()), r.best() == r.clip.label) for r in crema]).T
+    error = np.abs(np.bincount(np.minimum(sure * 10, 9).astype(int), sure - right)).sum() / len(crema)
+    row("CREMA-D: expected calibration error", f"{error:.3f}")
+    row(
+        "CREMA-D: uncertain; clips found",
+        time_share(["uncertain"])(crema),
+        100 * len(crema) / len(strangers["crema-d"]),
+    )
 
 
 if __name__ == "__main__":
-    options = parser(__doc__).parse_args()
-    monitor = Monitor(options.model)
-    crema = hear(monitor, held_out(options.data, "crema-d"))
-    classification(monitor, options.data, crema)
-    everyday_speech(monitor, options.data)
-    robustness(monitor, options.data, crema)
-    gate(monitor, options.data, crema)
-    anger(monitor, options.data)
+    arguments = parser(__doc__)
+    arguments.add_argument("--split", default="test", choices=("test", "validation"))
+    bench = Bench(arguments.parse_args())
+    strangers = emotions(bench)
+    calm_talk(bench)
+    others(bench, strangers)
+    moods(bench)
+    robustness(bench, strangers["crema-d"])

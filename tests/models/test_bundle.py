@@ -1,6 +1,5 @@
 import json
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec

@@ -13,12 +13,8 @@ from tonegraph.models.encoder.network import Encoder
 from tonegraph.models.encoder.shape import EncoderShape
 from tonegraph.stream import Monitor
 from tonegraph.stream.replay.decoder import read_audio
-from tonegraph.train.data.corpus import read_corpus
-from tonegraph.train.data.extraction import extract_all
-from tonegraph.train.evaluate.scoring import Listening, score_clip
 from tonegraph.train.fusion.calibration import fit_blend
 from tonegraph.train.fusion.lda import discriminant, separate
-from tonegraph.train.recipe import Run
 from tonegraph.train.recipes import default, fusion
 from tonegraph.train.shipped import distil_encoder, encoders
 from tonegraph.train.shipped.corpora import CORPORA, UNLABELLED
@@ -57,7 +53,7 @@ def spoken(demo_clip, tmp_path_factory):
 
 @pytest.mark.parametrize(("recipe", "settings"), [("forest", ["--set=trees=30"]), ("fusion", QUICK)])
 def test_a_users_labels_are_learned_for_unseen_speakers(research, listing, spoken, recipe, settings):
-    command = "evaluate", listing(spoken), "--protocol=speaker-folds", "--folds=2", "--json", *settings
+    command = "evaluate", listing(spoken), "--protocol=loso", "--json", *settings
     assert research(*command, recipe=recipe).json["uar"] >= 80
 
 
@@ -109,12 +105,16 @@ def test_the_default_recipe_resumes_and_never_reads_a_test_split(research, spoke
             )
         (tmp_path / corpus / "manifest.csv").write_text("\n".join(lines))
     shape = EncoderShape("tiny", 64, past_hops=5, projection=8)
-    config = replace(default.Default.config, model=structs.replace(default.Default.config.model, encoder=shape))
+    config = replace(
+        default.Default.config, model=structs.replace(default.Default.config.model, encoder=shape)
+    )
     monkeypatch.setattr(encoders, "WHISPER", EncoderShape("random", 128, rehears=True))
     monkeypatch.setattr(default.Default, "shape", shape)
     monkeypatch.setattr(default.Default, "config", config)
     settings = "--set=epochs=1", "--set=steps=2", "--set=groups=1"
-    train = functools.partial(research, "train", tmp_path, "-o", tmp_path / "model", *settings, recipe="default")
+    train = functools.partial(
+        research, "train", tmp_path, "-o", tmp_path / "model", *settings, recipe="default"
+    )
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(default, "gather_examples", lambda *_: 1 / 0)
         train()
