@@ -26,6 +26,7 @@ STAGES = (
     Stage("stride4", 0.24, 1e-3, 0.0, ("stride1",), pretrained_rate=2e-3, margin_weight=0.15),
     Stage("speaker", 0.32, 4e-3, 0.05, ("stride1",), margin_weight=0.1),
 )
+QUICK = (Stage("stride2", 1, 1e-3, 0.0, ("original",), pretrained_rate=6e-4, margin_weight=1.0, checks=4),)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -43,7 +44,7 @@ def train(arguments: argparse.Namespace) -> None:
     validation = Validation(held_out, conditions, device)
     original, centres = resemblyzer(arguments.resemblyzer, batches, device)
     networks: dict[str, nn.Module] = {"original": original}
-    stages, latest = STAGES[: arguments.stages], original
+    stages, latest = (QUICK if arguments.quick else STAGES), original
     record: dict[str, Any] = {
         name: getattr(arguments, name) for name in ("commit", "seed", "batch", "seconds")
     }
@@ -80,7 +81,7 @@ if __name__ == "__main__":
         parser.add_argument(name, type=Path)
     parser.add_argument("--commit", required=True, help="the commit that this code is from, for the record")
     parser.add_argument("--seconds", type=float, default=345, help="for the whole run")
-    parser.add_argument("--stages", type=int, help="stop after this many")
+    parser.add_argument("--quick", action="store_true", help="one stage, for a CPU")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=256)
     parser.add_argument("--workers", type=int, default=6)
