@@ -14,6 +14,7 @@ from ..models.bundle.format import Bundle, check_destination
 from ..models.bundle.settings import RECIPES
 from ..stream.monitor import Monitor
 from ..stream.options import StreamOptions
+from .adaptation import adapt
 from .data.cache import content_key
 from .data.clip import Clip
 from .data.extraction import problem_with
@@ -134,8 +135,6 @@ def _hold_out(clips: list[Clip], base: Bundle, seed: int) -> tuple[list[Clip], l
 
 
 def _adapt(base: Bundle, clips: Sequence[Clip], run: Run) -> Bundle:
-    from .adaptation import adapt
-
     adapted = adapt(base, clips, run)
     speakers = sorted({*base.manifest.training_speakers, *(clip.speaker for clip in clips)})
     name = base.manifest.name.removesuffix("-adapted") + "-adapted"
