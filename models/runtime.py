@@ -6,6 +6,7 @@ from ..core.graph_stream import GRAPH_FEATURES
 from ..core.mel import FRAMES_PER_HOP, MEL_BANDS
 from ..core.summary import DESCRIPTORS
 from ..core.timing import HOP
+from .adapted import AdaptedModel, split_head
 from .backends.calls import Steps, run
 from .backends.devices import is_models_fault, resolve_device
 from .bundle.format import Bundle, Manifest, damaged
@@ -27,9 +28,11 @@ class LoadedModel:
 
 def load_model(bundle: Bundle, device: str = "auto") -> Model:
     """The bundle's model, checked."""
-    if bundle.manifest.recipe in RECIPES:
+    if adapted := split_head(bundle):
+        model: Model = AdaptedModel(load_model(adapted[0], device), adapted[1])
+    elif bundle.manifest.recipe in RECIPES:
         kind = Version1Model if bundle.manifest.format == 1 else FusionModel
-        model: Model = kind(bundle, resolve_device(device))
+        model = kind(bundle, resolve_device(device))
     else:
         from .papers.load import load_paper_model
 

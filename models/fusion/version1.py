@@ -51,7 +51,8 @@ class Version1Model(FusionModel):
 
     def verdict(self, scores: Sequence[Any], summary: Array, hops: int, speaker: SpeakerHistory) -> Verdict:
         """An utterance's result, from its concluding hops."""
-        return Verdict(mean_prediction(list(scores)), hops, summary, summary)
+        prediction = mean_prediction(list(scores))
+        return Verdict(prediction, hops, (summary, prediction.probabilities), summary)
 
     def _predict(self, rows: Array, state: Array | None) -> Values:
         (forest_weight, gnn_weight), bias = self.arrays["blend"], self.arrays["bias"]

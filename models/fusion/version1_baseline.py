@@ -73,7 +73,7 @@ class Baseline:
 
 
 class OffsetAdaptation(Adaptation):
-    """A speaker's `Baseline`, if the model `adapts`. A verdict's evidence is its standardised summary."""
+    """A speaker's `Baseline`, if the model `adapts`. Evidence is a summary and its probabilities."""
 
     def __init__(self, arrays: dict[str, Array], *, adapts: bool, learns: bool) -> None:
         self._baseline = Baseline(arrays["label_means"], arrays["calm_mean"]) if adapts else None
@@ -99,9 +99,10 @@ class OffsetAdaptation(Adaptation):
     def learn(self, verdict: Verdict) -> None:
         """Take a finished utterance of unknown emotion."""
         if self._baseline and self._learns:
-            self._baseline.observe(verdict.evidence, verdict.prediction.probabilities, verdict.hops)
+            summary, probabilities = verdict.evidence
+            self._baseline.observe(summary, probabilities, verdict.hops)
 
     def learn_calm(self, verdict: Verdict) -> None:
         """Take an utterance that is known to be calm."""
         if self._baseline:
-            self._baseline.calibrate(verdict.evidence, verdict.hops)
+            self._baseline.calibrate(verdict.evidence[0], verdict.hops)

@@ -25,7 +25,6 @@ from ..recipe import Run
 # Takes and returns mono float32 at 16 kHz.
 Transform = Callable[[Array], Array]
 _BLOCK = 10 * RATE
-Listening = StreamOptions
 
 
 class Score(msgspec.Struct):
