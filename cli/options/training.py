@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-RECIPE_HELP = "fusion, forest, pentari, graph, liu, egemaps, resnet or default."
+RECIPE_HELP = "fusion, forest, pentari, graph, liu, egemaps, resnet, default or fast."
 # Each worker loads its own copy of the libraries and the model.
 _MAX_DEFAULT_JOBS = 8
 

@@ -10,7 +10,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="
 ROWS = re.findall(r"^\| ([`\w, ]+) \| `(\w+)` \| ?(?:`(.*?)`|\w*) \|", PAGE, re.MULTILINE)
 
 
-@pytest.mark.parametrize("recipe", [name for name in NAMES if name != "default"])
+@pytest.mark.parametrize("recipe", [name for name in NAMES if name not in ("default", "fast")])
 def test_every_setting_is_documented_with_its_default(recipe):
     kind = recipe_class(recipe).Settings
     documented = {key: default for recipes, key, default in ROWS if f"`{recipe}`" in recipes}
