@@ -195,8 +195,8 @@ def calm_talk(bench):
     header("Speech, a recording at a time", "Seconds", "Neutral", "Uncertain", "Negative")
     talk, recordings = bench.clips("talk"), {}
     for name, clips in (
-        ("CORAA", [clip for clip in talk if clip.extra["corpus"] == "coraa"]),
-        ("Radio", [clip for clip in talk if clip.extra["corpus"] == "radio"]),
+        ("CORAA", [clip for clip in talk if clip.path.parent.name == "coraa"]),
+        ("Radio", [clip for clip in talk if clip.path.parent.name == "radio"]),
         ("Read aloud", bench.clips("ordinary")),
     ):
         recordings[name] = [

@@ -14,7 +14,7 @@ from ..fusion.examples import TrainingExample
 from ..fusion.fit import FitConfig, Fitted
 from ..recipe import FolderRecipe, Run
 from ..shipped import encoders, heads
-from ..shipped.corpora import LABELS, TARGETS, allowed_clips, load_conditions, load_recordings
+from ..shipped.corpora import LABELS, TARGETS, allowed_clips, load_conditions, load_recordings, speaker_name
 from ..shipped.examples import EncoderFile, gather_examples
 
 
@@ -43,7 +43,7 @@ class Default(FolderRecipe[encoders.EncoderSettings]):
         )
         allowed = allowed_clips(data)
         training, validation = gather_examples(allowed, encoder, load_conditions(data), run)
-        speakers = {clip.speaker for _, clip, validates in allowed if not validates}
+        speakers = {speaker_name(corpus, clip) for corpus, clip, validates in allowed if not validates}
         return self.assemble(Fitted(training, self.config, run), speakers, validation, encoder, run)
 
     def assemble(

@@ -93,6 +93,11 @@ def load_recordings(allowed: Sequence[tuple[str, Clip, bool]], run: Run) -> list
     return recordings
 
 
+def speaker_name(corpus: str, clip: Clip) -> str:
+    """A corpus in no published layout reads as the user's own, whose speakers it must not be taken for."""
+    return clip.speaker.replace("own/", f"{corpus}/", 1)
+
+
 def derive_targets(clip: Clip) -> tuple[Array, Array]:
     """Shares of `ALL_LABELS`, and `TARGETS`: the label and listeners' votes, scaled by rated intensity."""
     acted = np.array([name == (clip.label or "neutral") for name in ALL_LABELS], np.float32)

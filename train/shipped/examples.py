@@ -20,7 +20,7 @@ from ..data.cache import cache_folder, digest, load_arrays, save_arrays
 from ..data.clip import Clip
 from ..fusion.examples import TrainingExample, UtteranceFeatures, as_features, extract, from_features
 from ..recipe import Features, Run
-from .corpora import BURSTS, LABELS, UNLABELLED, derive_targets
+from .corpora import BURSTS, LABELS, UNLABELLED, derive_targets, speaker_name
 
 VIEWS = 3
 # A linear path and a small GNN need fewer clips than an encoder: each view takes this share of a corpus.
@@ -55,7 +55,8 @@ def gather_examples(
         # A label that a corpus lacks must not be learned as a trait of its language or its microphone.
         possible = np.array([corpus in UNLABELLED or (corpus, label) in present for label in LABELS])
         kind = "assumed" if corpus in UNLABELLED else "burst" if corpus == BURSTS else "labelled"
-        example = TrainingExample(features, clip.speaker, shares[: len(LABELS)], dimensions, possible, kind)
+        speaker = speaker_name(corpus, clip)
+        example = TrainingExample(features, speaker, shares[: len(LABELS)], dimensions, possible, kind)
         sides[validation].append(example)
     return sides
 
