@@ -1,6 +1,6 @@
 """Choose the encoders' settings on validation speech: train several side by side, and probe each.
 
-Usage: python benchmarks/choose_encoders.py DATA [--jobs N] [--summaries FOLDER]
+Usage: python benchmarks/choose_encoders.py DATA [--jobs N]
 
 It wants a GPU. The trained encoders stay in the cache, where `tonegraph train` finds the chosen ones.
 """
@@ -68,11 +68,10 @@ class Probe:
         self.table = {
             "degraded": np.array([degraded for degraded, *_ in runs]),
             "hops": np.array([len(mel) for mel in self.mels]),
-            "clip": np.array([f"{r.corpus}/{r.clip.path.name}" for r in owners]),
-            **{
-                name: np.array([getattr(r, name) or "" for r in owners])
-                for name in ("corpus", "speaker", "label")
-            },
+            # EmoTale's speakers were recorded in two languages, each at a sitting of its own.
+            "speaker": np.array([r.speaker + r.clip.path.name[:2] * (r.corpus == "emotale") for r in owners]),
+            "corpus": np.array([r.corpus for r in owners]),
+            "label": np.array([r.label or "" for r in owners]),
             "validation": np.array([r.validation for r in owners]),
         }
 
@@ -98,6 +97,8 @@ class Probe:
         # A calm clip is left out of its own reference.
         others = counts[voices] - calm
         relative = rows - (sums[voices] - rows * calm[:, None]) / np.maximum(others, 1)[:, None]
+        # EmoTale is acted half as strongly as the training corpora. The speaker filter allows for it.
+        relative[np.isin(t["corpus"], ("emotale", "talk"))] *= 2
         fitted = np.isin(t["corpus"], ACTED) & ~t["validation"] & long
         plain, against = (
             discriminant(x, label, fitted & ok) for x, ok in ((rows, True), (relative, others > 0))
@@ -124,7 +125,7 @@ class Probe:
 def discriminant(rows, labels, fitted):
     groups = [rows[fitted & (labels == name)] for name in LABELS]
     means, residuals = np.array([g.mean(0) for g in groups]), np.concatenate([g - g.mean(0) for g in groups])
-    weights = np.linalg.solve(residuals.T @ residuals / len(residuals) + 0.3 * np.eye(rows.shape[1]), means.T)
+    weights = np.linalg.solve(residuals.T @ residuals / len(residuals) + np.eye(rows.shape[1]), means.T)
     return rows @ weights - (means.T * weights).sum(0) / 2
 
 
@@ -133,29 +134,25 @@ def uar(scores, labels, chosen, names):
     return 100 * float(np.mean([np.mean(verdicts[chosen & (labels == name)] == name) for name in names]))
 
 
-def compare(students, teacher, recordings, conditions, probe, run, folder):
+def compare(students, teacher, recordings, conditions, probe, run):
     """The graph of the student with the best mean score."""
     paths = trained_encoders(students, teacher, recordings, conditions, run)
     graphs, means = [path.read_bytes() for path in paths], []
     header("Layers", "Label weight", "Learning rate", *COLUMNS, "Mean")
     for (shape, settings), graph in zip(students, graphs, strict=True):
         rows = probe.summaries(from_graph(shape, graph).to(probe.device))
-        if folder:
-            name = f"{shape.whisper}-{shape.layers}-{settings.label_weight}"
-            np.save(folder / f"{name}.npy", np.round(rows.clip(-5, 5) * 25).astype(np.int8))
         scores = probe.scores(rows)
         means.append(float(np.mean(scores)))
         row(shape.layers, str(settings.label_weight), str(settings.learning_rate), *scores, means[-1])
-    return graphs[int(np.nanargmax(means))]
+    best = int(np.nanargmax(means))
+    run.note(f"The best is {paths[best]}")
+    return graphs[best]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--jobs", type=int, default=8)
-    parser.add_argument(
-        "--summaries", type=Path, help="keep each encoder's summaries of the probe's speech here"
-    )
     options, start = parser.parse_args(), time.monotonic()
     run = Run(
         jobs=options.jobs,
@@ -173,10 +170,8 @@ def main():
     )
     run.note(f"Read {len(recordings)} recordings")
     probe = Probe(recordings, conditions, run)
-    if options.summaries:
-        np.savez_compressed(options.summaries / "table.npz", **probe.table)
     run.note(f"Found {len(probe.mels)} runs of speech")
-    shared, usual = (recordings, conditions, probe, run, options.summaries), EncoderSettings()
+    shared, usual = (recordings, conditions, probe, run), EncoderSettings()
     weights = ((0.08, 1e-4), (0.4, 1e-4), (1.5, 1.5e-4))
     students = [
         (DEFAULT, replace(usual, label_weight=weight, learning_rate=rate)) for weight, rate in weights
