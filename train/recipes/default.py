@@ -14,15 +14,16 @@ from ..fusion.examples import TrainingExample
 from ..fusion.fit import FitConfig, Fitted
 from ..recipe import FolderRecipe, Run
 from ..shipped import encoders, heads
-from ..shipped.corpora import LABELS, TARGETS, allowed_clips, load_conditions, load_recordings, speaker_name
+from ..shipped.corpora import LABELS, TARGETS, allowed_clips, load_conditions, speaker_name
+from ..shipped.distil_encoder import EncoderSettings
 from ..shipped.examples import EncoderFile, gather_examples
 
 
-class Default(FolderRecipe[encoders.EncoderSettings]):
+class Default(FolderRecipe[EncoderSettings]):
     """A streaming encoder distilled from Whisper small, then the forest, the GNN and the speaker filter."""
 
     name = "default"
-    Settings = encoders.EncoderSettings
+    Settings = EncoderSettings
     shape: ClassVar[EncoderShape] = encoders.DEFAULT
     config: ClassVar[FitConfig] = heads.DEFAULT
 
@@ -32,8 +33,7 @@ class Default(FolderRecipe[encoders.EncoderSettings]):
 
     def encoder(self, data: Path, run: Run) -> EncoderFile:
         """Its encoder, trained now unless the cache has it."""
-        recordings, students = load_recordings(allowed_clips(data), run), [(self.shape, self.settings)]
-        (path,) = encoders.trained_encoders(students, self.teacher(), recordings, load_conditions(data), run)
+        path = encoders.trained_encoder(self.shape, self.settings, self.teacher(), data, run)
         return EncoderFile(self.shape, path)
 
     def build(self, data: Path, run: Run) -> Bundle:

@@ -1,7 +1,7 @@
-"""What an encoder trains on: the same speech clean, for its teacher, and degraded, for itself."""
+"""What an encoder trains on: degraded speech, its labels, and its teacher's view of the clean recording."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,105 +11,75 @@ from ...core.mel import MEL_BANDS
 from ...core.segmenter import MAX_HOPS
 from ...models.encoder.inputs import overlapped
 from ..data.augment import RecordingConditions
-from .corpora import ALL_LABELS, BURSTS, UNLABELLED, Recording, derive_targets
+from .corpora import ALL_LABELS, Recording, derive_targets
 from .excerpts import excerpt
 
-# An actor gives a group of clips under one set of conditions: first neutral ones, as their usual voice.
-REFERENCES, _JUDGED = 2, 5
-GROUP = REFERENCES + _JUDGED
 # The small languages would be drowned if corpora were drawn by their size.
-_GROUP_SHARES = {"crema-d": 0.56, "emodb": 0.17, "banglaser": 0.19, "indowave": 0.08}
-_BURSTS_A_GROUP, _UNLABELLED_A_GROUP = 0.7, 2.2
-_CLEAN_SHARE = 0.15
-_MOST_HOPS = 18
+_SHARES = {
+    "crema-d": 0.5, "emodb": 0.1, "banglaser": 0.12, "indowave": 0.04,
+    "bursts": 0.09, "voices": 0.1, "ordinary": 0.05,
+}  # fmt: skip
+_CLEAN_SHARE = 0.25
+_LEAST_HOPS = 4
 
 
 class Batch(NamedTuple):
-    """Clips end to end. The first three fields have a row per hop, and the rest one per clip."""
+    """Clips end to end. The first two fields have a row per hop, and the rest one per clip."""
 
-    clean: Any
-    degraded: Any
+    mel: Any
     places: Any
     lengths: Any
+    taught: Any
+    # All zero for unlabelled speech: called neutral, it would teach that recordings like it are.
     shares: Any
     possible: Any
     dimensions: Any
-    # Whether it counts in the loss for strangers, and in that against its speaker's usual voice.
-    judged: Any
-    relative: Any
 
 
 class BatchMaker:
-    """Batch `n` is always the same. With `whole`, clean clips take their level from all of their speech."""
+    """Batch `n` is always the same. Each has `hops` hops, since a CPU compiles its kernels for each size."""
 
     def __init__(
-        self,
-        recordings: Sequence[Recording],
-        conditions: RecordingConditions,
-        groups: int,
-        whole: bool,
-        seed: int,
+        self, taught: Mapping[Recording, Array], conditions: RecordingConditions, hops: int, seed: int
     ) -> None:
-        self._conditions, self.groups, self._whole, self._seed = conditions, groups, whole, seed
-        self._speakers: dict[str, dict[str, list[Recording]]] = defaultdict(lambda: defaultdict(list))
-        for recording in recordings:
-            self._speakers[recording.corpus][recording.speaker].append(recording)
-        self._speakers = {corpus: dict(speakers) for corpus, speakers in self._speakers.items()}
-        self._bursts = [r for r in recordings if r.corpus == BURSTS and r.label]
-        self._unlabelled = [r for r in recordings if r.corpus in UNLABELLED]
+        self._taught, self._conditions, self._hops, self._seed = taught, conditions, hops, seed
+        self._recordings, sizes = list(taught), Counter(recording.corpus for recording in taught)
+        chances = np.array([_SHARES[recording.corpus] / sizes[recording.corpus] for recording in taught])
+        self._chances = chances / chances.sum()
         # A label that a corpus lacks must not be learned as a trait of its language or its microphone.
-        present = {(r.corpus, r.label or "neutral") for r in recordings}
-        self._possible = {
-            c: np.array([(c, label) in present for label in ALL_LABELS]) for c in self._speakers
-        }
+        present = {(recording.corpus, recording.label or "neutral") for recording in taught}
+        self._possible = {c: np.array([(c, label) in present for label in ALL_LABELS]) for c in sizes}
 
     def __call__(self, number: int) -> Batch:
         """One batch."""
-        random = np.random.default_rng([self._seed, number])
-        rows = []
-        for corpus in random.choice(list(_GROUP_SHARES), self.groups, p=list(_GROUP_SHARES.values())):
-            (own,) = _some(list(self._speakers[corpus].values()), 1, random)
-            neutral, setting = [r for r in own if r.label == "neutral"], random.integers(1 << 62)
-            references = _some(neutral or own, REFERENCES, random)
-            rows += [self._row(r, setting, random, False, False) for r in references]
-            for recording in _some(own, _JUDGED, random):
-                relative = bool(neutral) and recording not in references
-                rows.append(self._row(recording, setting, random, True, relative))
-        for pool, count in ((self._bursts, _BURSTS_A_GROUP), (self._unlabelled, _UNLABELLED_A_GROUP)):
-            for recording in _some(pool, round(count * self.groups), random):
-                # Unlabelled speech is never called neutral here: the encoder would learn that recordings
-                # like it are.
-                rows.append(
-                    self._row(recording, random.integers(1 << 62), random, pool is self._bursts, False)
-                )
+        random, rows, left = np.random.default_rng([self._seed, number]), [], self._hops
+        for index in random.choice(len(self._recordings), self._hops, p=self._chances):
+            rows.append(self._row(self._recordings[index], left, random))
+            if not (left := left - rows[-1].lengths):
+                break
         columns = list(zip(*rows, strict=True))
-        return Batch(*map(np.concatenate, columns[:3]), *map(np.array, columns[3:]))
+        return Batch(*map(np.concatenate, columns[:2]), *map(np.array, columns[2:]))
 
-    def _row(
-        self, recording: Recording, setting: Any, random: np.random.Generator, judged: bool, relative: bool
-    ) -> Batch:
-        shared = np.random.default_rng(setting)
-        speed = float(np.exp(shared.uniform(-0.13, 0.13))) if shared.random() < 0.7 else 1.0
-        most_hops = _MOST_HOPS if random.random() < 0.7 else int(random.integers(5, 13))
-        clean = heard = excerpt(recording, speed, most_hops, random)
-        if shared.random() > _CLEAN_SHARE:
-            heard = clean._replace(samples=self._conditions.apply(clean.samples, shared))
-        degraded = heard.mel(int(random.choice(3, p=(0.15, 0.65, 0.2))))
-        if random.random() < 0.3:
+    def _row(self, recording: Recording, most_hops: int, random: np.random.Generator) -> Batch:
+        speed = float(np.exp(random.uniform(-0.1, 0.1))) if random.random() < 0.6 else 1.0
+        if random.random() < 0.25:
+            most_hops = min(most_hops, int(random.integers(_LEAST_HOPS, 12)))
+        heard = excerpt(recording, speed, most_hops, random)
+        if random.random() > _CLEAN_SHARE:
+            heard = heard._replace(samples=self._conditions.apply(heard.samples, random))
+        mel = heard.mel(int(random.choice(3, p=(0.15, 0.65, 0.2))))
+        if random.random() < 0.2:
             band = random.integers(MEL_BANDS)
-            degraded[..., band : band + random.integers(1, 10)] = degraded.mean()
+            mel[..., band : band + random.integers(1, 10)] = mel.mean()
         # Late places in a run must be as familiar as early ones.
-        first = random.integers(MAX_HOPS - clean.hops + 1) if random.random() < 0.25 else 0
+        first = random.integers(MAX_HOPS - heard.hops + 1) if random.random() < 0.25 else 0
         shares, dimensions = derive_targets(recording.clip)
-        possible = self._possible[recording.corpus]
-        mels = (_halved(mel) for mel in (clean.mel(clean.hops if self._whole else 1), degraded))
-        places = first + np.arange(clean.hops)
-        return Batch(*mels, places, clean.hops, shares, possible, dimensions, judged, relative)  # type: ignore[call-arg]
-
-
-def _some(items: Sequence[Any], count: int, random: np.random.Generator) -> list[Any]:
-    return [items[index] for index in random.choice(len(items), count, replace=count > len(items))]
-
-
-def _halved(mel: Array) -> Array:
-    return overlapped(mel).astype(np.float16)
+        return Batch(
+            overlapped(mel),
+            first + np.arange(heard.hops),
+            heard.hops,
+            self._taught[recording],
+            shares * (recording.label is not None),
+            self._possible[recording.corpus],
+            dimensions,
+        )

@@ -1,11 +1,8 @@
-"""Random stretches of recordings as the log-mel that the networks read, made in worker processes."""
+"""Random stretches of recordings as the log-mel that the networks read."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch.utils.data import DataLoader, Dataset
 
 from ...core.acoustics import AcousticStream
 from ...core.arrays import Array
@@ -13,8 +10,6 @@ from ...core.mel import CONTEXT
 from ...core.timing import HOP
 from ..data.augment import change_speed
 from .corpora import Recording
-
-Batch = TypeVar("Batch")
 
 # Before an excerpt, so that a room has something to reverberate.
 _MARGIN = 2 * HOP
@@ -44,19 +39,3 @@ def excerpt(recording: Recording, speed: float, most_hops: int, random: np.rando
     samples = recording.samples[max(first, 0) : first + wanted]
     samples = np.pad(samples, (max(-first, 0), wanted - len(samples) - max(-first, 0)))
     return Excerpt(change_speed(samples, speed)[:size], hops)
-
-
-class _Numbered(Dataset[Any]):
-    def __init__(self, make: Callable[[int], Any]) -> None:
-        self._make = make
-
-    def __getitem__(self, number: int) -> Any:
-        return self._make(number)
-
-
-def batches(make: Callable[[int], Batch], numbers: range, jobs: int, device: torch.device) -> Iterable[Batch]:
-    """`make(number)` for each number in turn, made ahead by `jobs` processes. Its arrays become tensors."""
-    workers = jobs if jobs > 1 else 0
-    return DataLoader(
-        _Numbered(make), None, sampler=numbers, num_workers=workers, pin_memory=device.type == "cuda"
-    )
