@@ -6,13 +6,12 @@ from onnx import numpy_helper
 
 from ...core.arrays import Array
 
-# The suffix of a weight that is stored in half precision, and the middle of the 8-bit codes.
+# The suffix of a weight that is stored in half precision.
 HALF = ".half"
-ZERO_CODE = 128
 
 
 def read_weights(graph: bytes) -> dict[str, Array]:
-    """The float32 state of the network that `train.fit.export_onnx` wrote as `graph`."""
+    """The float32 state of the network that `train.fit.export_graph` wrote as `graph`."""
     model = onnx.load_model_from_string(graph).graph
     stored = {tensor.name.removesuffix(HALF): numpy_helper.to_array(tensor) for tensor in model.initializer}
     # The exporter stores equal tensors once.
@@ -21,5 +20,5 @@ def read_weights(graph: bytes) -> dict[str, Array]:
             stored[node.output[0]] = stored[node.input[0]]
     for layer in [name.removesuffix("codes") for name in stored if name.endswith(".codes")]:
         codes, steps, smoothing = (stored.pop(layer + part) for part in ("codes", "steps", "smoothing"))
-        stored[layer + "weight"] = ((codes.astype(np.float32) - ZERO_CODE) * steps * smoothing[:, None]).T
+        stored[layer + "weight"] = (codes * steps * smoothing[:, None]).T
     return {name: np.array(array, np.float32, order="C") for name, array in stored.items()}

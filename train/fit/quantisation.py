@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from ...models.backends.onnx_weights import ZERO_CODE
-
 Network = TypeVar("Network", bound=nn.Module)
 
 # Headroom over the largest activation seen in calibration.
 _MARGIN = 1.1
+# Only signed weights reach the VNNI and AMX kernels. Without those, two products are summed in 16 bits,
+# which 2 × 255 × 64 does not overflow.
+_LARGEST_CODE = 64
 
 
 class _Product(torch.autograd.Function):
@@ -20,13 +21,14 @@ class _Product(torch.autograd.Function):
     def forward(
         _: Any, rows: Tensor, codes: Tensor, steps: Tensor, bias: Tensor, step: float, zero: int
     ) -> Tensor:
-        rounded = ((rows / step).round() + zero).clamp(0, 255) - zero
-        return rounded @ (codes.float() - ZERO_CODE) * (step * steps) + bias
+        rounded = (rows / step).round().clamp(-zero, 255 - zero)
+        return rounded @ codes.float() * (step * steps) + bias
 
     @staticmethod
     def symbolic(graph: Any, rows: Any, codes: Any, steps: Any, bias: Any, step: float, zero: int) -> Any:
         scale = graph.op("Constant", value_t=torch.tensor(step))
-        zeros = [graph.op("Constant", value_t=torch.tensor(z, dtype=torch.uint8)) for z in (zero, ZERO_CODE)]
+        middles = torch.tensor(zero, dtype=torch.uint8), torch.tensor(0, dtype=torch.int8)
+        zeros = [graph.op("Constant", value_t=middle) for middle in middles]
         rounded = graph.op("QuantizeLinear", rows, scale, zeros[0])
         product = graph.op("com.microsoft::MatMulIntegerToFloat", rounded, codes, scale, steps, *zeros, bias)
         return product.setType(rows.type().with_sizes([None] * rows.type().dim()))
@@ -34,7 +36,7 @@ class _Product(torch.autograd.Function):
 
 class _QuantisedLinear(nn.Module):
     """Whisper has a few very large channels, so each channel's range is shared out between the input and
-    the weights (SmoothQuant, Xiao et al. 2023). Both are unsigned, which cannot overflow on AVX2.
+    the weights (SmoothQuant, Xiao et al. 2023).
     """
 
     smoothing: Tensor
@@ -50,9 +52,9 @@ class _QuantisedLinear(nn.Module):
         self.step = (most - least) / 255
         self.zero = round(-least / self.step)
         weight = weight / smoothing[:, None]
-        steps = weight.abs().amax(0).clamp(min=1e-8) / 127
+        steps = weight.abs().amax(0).clamp(min=1e-8) / _LARGEST_CODE
         self.register_buffer("smoothing", smoothing)
-        self.register_buffer("codes", ((weight / steps).round() + ZERO_CODE).to(torch.uint8).contiguous())
+        self.register_buffer("codes", (weight / steps).round().to(torch.int8).contiguous())
         self.register_buffer("steps", steps)
         self.register_buffer("bias", layer.bias.detach())
 
