@@ -111,7 +111,7 @@ def fit_head(found: Utterances, labels: int, settings: HeadSettings, random: np.
     weights = fitted[:-1] * scale
     chosen = random.permutation(len(units))[:MAX_EXAMPLES]
     likeness_range = _likeness_range(units[chosen], found.speakers[chosen], settings)
-    lacking = ~truth.any(axis=0)[: found.probabilities.shape[1]]
+    lacking = ~np.isin(np.arange(found.probabilities.shape[1]), found.labels)
     overruled = found.weights @ found.probabilities**2
     kept = lacking / (1 + overruled / OVERRULED_CLIPS)
     return Head(weights, fitted[-1] - centre @ weights, units[chosen], likeness_range, kept)

@@ -56,8 +56,10 @@ class Default(FolderRecipe[EncoderSettings]):
     ) -> Bundle:
         """Blend the models and fit the filter on the validation speakers, and bundle it all."""
         model, files = fitted.export(fitted.calibrate(validation), validation)
-        origin = {"seed": run.seed, "commit": _commit(), "whisper": REVISIONS[self.shape.whisper]}
-        origin |= {
+        origin = {
+            "seed": run.seed,
+            "commit": _commit(),
+            "whisper": REVISIONS[self.shape.whisper],
             "encoder": self.settings,
             "heads": {k: v for k, v in vars(fitted.config).items() if k != "model"},
         }
