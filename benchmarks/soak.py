@@ -7,12 +7,12 @@ import time
 
 import numpy as np
 import soxr
-from accuracy import held_out
 from conversations import take_turns
 from reporting import header, parser, resident_mb, row
 
 from tonegraph.core.timing import RATE
 from tonegraph.stream import Monitor
+from tonegraph.train.data.corpus import read_corpus
 
 # A rate that must be resampled, and a lap that is a whole number of hops and of the gate's chunks.
 INPUT_RATE, LAP_S = 44_100, 600
@@ -29,7 +29,8 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--hours", type=int, default=24)
     options = arguments.parse_args()
-    talks = [next(take_turns(held_out(options.data, corpus), 1))[0] for corpus in ("ordinary", "crema-d")]
+    corpora = (read_corpus(options.data / corpus) for corpus in ("ordinary", "crema-d"))
+    talks = [next(take_turns([clip for clip in clips if clip.split == "test"], 1))[0] for clips in corpora]
     samples = np.resize(soxr.resample(np.concatenate(talks), RATE, INPUT_RATE), LAP_S * INPUT_RATE)
     stream = Monitor(options.model).stream(INPUT_RATE)
     header("Hour", "MB", "× real time", "Clock error, s", "Same start %", "Same label %", "Speaker ids")
