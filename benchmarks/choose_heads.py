@@ -69,7 +69,9 @@ def unseen_examples(data, encoder, conditions, run):
             span = {"start": float(start), "end": float(start) + float(length)}
             clips.append(Clip(path.with_suffix(".flac"), f"meetings/{path.stem}-{who}", **span))
     for clip, features in cached_features([clips], encoder, conditions, run):
-        corpus = next(name for name in ("emotale", "aesdd", "meetings", "coraa", "radio") if name in clip.path.parts)
+        corpus = next(
+            name for name in ("emotale", "aesdd", "meetings", "coraa", "radio") if name in clip.path.parts
+        )
         shares = np.array([name == (clip.label or "neutral") for name in LABELS], np.float32)
         ratings = np.array([clip.targets.get(name, np.nan) for name in TARGETS])
         # EmoTale's speakers were recorded in two languages, each at a sitting of its own.

@@ -73,8 +73,17 @@ def cosine(a: Array, b: Array) -> float:
 @kernel(fastmath=True, error_model="numpy")
 def circumstances(a: Array, b: Array) -> tuple[float, ...]:
     """What decides how alike one person's two voiceprints should be."""
-    brevity = 1 / np.sqrt(a[HOPS] + 1.0) + 1 / np.sqrt(b[HOPS] + 1.0)
-    return 1.0, brevity
+    brevity = 1 / np.sqrt(a[VOICED] + 1.0) + 1 / np.sqrt(b[VOICED] + 1.0)
+    fewness = 1 / max(a[UTTERANCES], 1.0) + 1 / max(b[UTTERANCES], 1.0)
+    pitch, tilt, level = _gap(a, b, PITCH, 6.0), _gap(a, b, TILT, 8.0), _gap(a, b, LEVEL, 8.0)
+    # One is both higher and louder. Level alone is only a distance from the microphone.
+    raised = max(min(pitch, level), min(-pitch, -level), 0.0)
+    return 1.0, brevity, fewness, abs(pitch), abs(tilt), raised
+
+
+@kernel(fastmath=True, inline="always")
+def _gap(a: Array, b: Array, column: int, unit: float) -> float:
+    return min(max(float(a[column] / a[VOICED] - b[column] / b[VOICED]) / unit, -2.0), 2.0)
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -38,6 +38,7 @@ class FilterSettings(msgspec.Struct, frozen=True):
     strong: _Scale = 1.0
     tails: Annotated[float, msgspec.Meta(ge=1, le=100)] = 10.0
     short_hops: _Scale = 4.0
+    noise_memory: Annotated[float, msgspec.Meta(ge=0.1, le=1e6)] = 1e6
     drift: _Share = 0.002
     dimension_share: _Weight = 0.5
     # What the filter, the blend and a lean to calm count for a stranger, and once the voice has settled.

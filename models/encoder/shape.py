@@ -9,7 +9,6 @@ from ...core.segmenter import MAX_HOPS
 
 HEAD_WIDTH = 64
 PAST_MEL_FRAMES = 3
-VOICE_WIDTH = 128
 
 
 class EncoderShape(msgspec.Struct, frozen=True):

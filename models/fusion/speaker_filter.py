@@ -42,6 +42,8 @@ class SpeakerFilter(Adaptation):
     def __init__(self, prior: FilterPrior, *, learns: bool) -> None:
         self._prior, self._learns = prior, learns
         self._calibrated, self._utterances, self._recent = False, 0, np.zeros(len(prior.spread))
+        # How much this voice varies while calm, beside most; and how many utterances that rests on.
+        self._unrest, self._unrest_count = 1.0, 0.0
         self._restart(np.zeros(len(prior.spread)), prior.spread)
 
     @property
@@ -63,7 +65,7 @@ class SpeakerFilter(Adaptation):
 
     def log_probabilities(self, points: Array, hops: Array) -> Array:
         """(points, labels), each as if it were the next utterance. It learns nothing from them."""
-        return self._step(points, self._prior.noise_for(hops), self._prior.transitions, False)[0]
+        return self._step(points, self._unrest * self._prior.noise_for(hops), self._prior.transitions, False)[0]
 
     def learn(self, verdict: Verdict) -> None:
         """Take a finished utterance of unknown emotion."""
@@ -87,9 +89,22 @@ class SpeakerFilter(Adaptation):
             self._restart(self.offset, self._variance)
 
     def _take(self, verdict: Verdict, transitions: Array, noise: float, drift: float) -> None:
-        noises = noise * self._prior.noise_for(np.array([verdict.hops]))
+        noises = noise * self._unrest * self._prior.noise_for(np.array([verdict.hops]))
         logs, offsets, variances = self._step(verdict.evidence[None], noises, transitions, True)
+        if drift:
+            self._learn_noise(verdict.evidence, noises[0], np.exp(logs[0, self._prior.settings.calm]))
         self._hold(np.exp(logs[0]), offsets, variances + drift * (self._prior.spread - variances))
+
+    def _learn_noise(self, point: Array, length: float, calm: float) -> None:
+        settings = self._prior.settings
+        noise, axes = length * settings.calm_noise, len(point)
+        parts = noise / (noise + self._variance)
+        distance = ((point - self.offset) ** 2 * parts).sum() / noise
+        ratio = distance / axes * (settings.tails + axes) / (settings.tails + distance)
+        weight = calm * parts.mean()
+        self._unrest_count = min(self._unrest_count + weight, 10)
+        self._unrest *= 1 + (ratio - 1) * weight / (settings.noise_memory + self._unrest_count)
+        self._unrest = min(max(self._unrest, 0.25), 4.0)
 
     def _restart(self, offset: Array, variance: Array) -> None:
         shares = self._prior.shares

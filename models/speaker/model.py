@@ -6,12 +6,14 @@ import numpy as np
 
 from ...core.acoustics import Frames
 from ...core.arrays import Array
+from ...core.mel import MEL_BANDS
 from ...core.voiceprint import EMBEDDING, hop_voiceprints
-from ..backends.calls import Steps
-from ..encoder import voices
+from ..backends.calls import Network, Steps, call
+from ..backends.devices import open_graph
+from ..backends.stacking import stacked
 
 WEIGHTS = Path(__file__).with_name("speaker.onnx")
-STATE_SIZE, EMBEDDING_WIDTH = 7200, 192
+STATE_SIZE, EMBEDDING_WIDTH = 1536, 192
 VOICEPRINT_WIDTH = EMBEDDING + EMBEDDING_WIDTH
 
 
@@ -19,20 +21,25 @@ class SpeakerModel:
     """Weights without state, shared by every stream."""
 
     def __init__(self, device: str = "cpu") -> None:
-        self.device = device
+        network = None
+        if device != "cpu":
+            from .network import SpeakerNetwork
+
+            network = SpeakerNetwork()
+        self._network = stacked(open_graph(WEIGHTS.read_bytes(), device, network))
 
     def stream(self) -> "VoiceStream":
         """The state of one run of speech."""
-        return VoiceStream()
+        return VoiceStream(self._network)
 
 
 class VoiceStream:
-    """The encoder's voice head, in the speaker network's place."""
+    """Each frame is read once."""
 
-    def __init__(self) -> None:
-        self._head = voices.SpeakerModel().stream()
+    def __init__(self, network: Network) -> None:
+        self._network, self._state = network, np.zeros((1, STATE_SIZE), np.float32)
 
     def push(self, frames: Frames) -> Steps[Array]:
         """A voiceprint for each hop."""
-        rows = yield from self._head.push(frames)
-        return hop_voiceprints(np.pad(rows, ((0, 0), (0, EMBEDDING_WIDTH + 1 - rows.shape[1]))), frames)
+        voices, self._state = yield from call(self._network, frames.mel.reshape(-1, MEL_BANDS), self._state)
+        return hop_voiceprints(voices, frames)

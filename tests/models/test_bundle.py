@@ -31,9 +31,15 @@ def test_the_shipped_weights_fit_their_budget():
     assert sum(path.stat().st_size for path in files if path.suffix in (".onnx", ".safetensors")) < 58e6
 
 
-def test_the_shipped_model_heard_only_the_corpora_that_allow_it(monitor):
-    corpora = {speaker.partition("/")[0] for speaker in monitor.bundle.manifest.training_speakers}
-    assert corpora == {"banglaser", "crema-d", "emodb", "librispeech", "speechocean762"}
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_shipped_model_heard_only_the_corpora_that_allow_it_and_says_how_it_was_made(model):
+    manifest = Bundle.load(model).manifest
+    assert {speaker.partition("/")[0] for speaker in manifest.training_speakers} == {
+        "banglaser", "bursts", "crema-d", "emodb", "indowave", "librispeech", "speechocean762", "voices",
+    }  # fmt: skip
+    assert all(
+        manifest.settings["training"][key] is not None for key in ("seed", "commit", "encoder", "heads")
+    )
 
 
 def test_a_version_1_bundle_gives_its_stored_outputs(demo_clip):
@@ -87,7 +93,7 @@ def runs(manifest, files, audio):
     return True
 
 
-@pytest.mark.parametrize("model", [VERSION_1, "default"])
+@pytest.mark.parametrize("model", [VERSION_1, "fast"])
 def test_fuzzed_settings_run_or_are_refused(demo_clip, model):
     audio, outcomes = read_audio(demo_clip, end_s=2), set()
 
@@ -120,8 +126,9 @@ def test_fuzzed_files_with_true_checksums_run_or_are_refused(demo_clip):
     assert outcomes == {False, True}
 
 
-def test_arrays_that_do_not_fit_are_refused():
-    bundle = Bundle.load(VERSION_1)
+@pytest.mark.parametrize("model", [VERSION_1, "fast"])
+def test_arrays_that_do_not_fit_are_refused(model):
+    bundle = Bundle.load(model)
     arrays = bundle.arrays("features.safetensors")
     for key, array in arrays.items():
         for wrong in (array[:-1], array * np.nan):

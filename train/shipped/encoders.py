@@ -25,7 +25,7 @@ FAST = EncoderShape("tiny", 384, layers=3, full_rate_layers=0, taps=3, past_hops
 class FastSettings(EncoderSettings, frozen=True, forbid_unknown_fields=True):
     """A small encoder has further to go, and a teacher whose verdicts are worth more."""
 
-    epochs: Count = 16
+    epochs: Count = 22
     frozen_layers: Layers = 0
     learning_rate: Rate = 4e-4
     label_weight: Weight = 0.6

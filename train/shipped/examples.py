@@ -22,9 +22,9 @@ from ..fusion.examples import TrainingExample, UtteranceFeatures, as_features, e
 from ..recipe import Features, Run
 from .corpora import BURSTS, LABELS, UNLABELLED, derive_targets, speaker_name
 
-VIEWS = 3
+VIEWS = 2
 # A linear path and a small GNN need fewer clips than an encoder: each view takes this share of a corpus.
-_SHARES = {"crema-d": 0.5, "banglaser": 0.8, "voices": 0.3, "ordinary": 0.4, BURSTS: 0.5}
+_SHARES = {"crema-d": 0.5, "banglaser": 0.7, "voices": 0.4, "ordinary": 0.5, BURSTS: 0.5}
 _CLIPS_A_JOB = 150
 
 

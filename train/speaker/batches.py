@@ -1,4 +1,4 @@
-"""Training batches, augmented on the GPU so that no view is seen twice.
+"""Training batches, augmented as they are drawn so that no view is seen twice.
 
 Most voices were recorded once, calmly, on one microphone. Each crop therefore gets a channel of its own, and
 some get a raised voice; a change of speed makes a new person.
@@ -15,11 +15,10 @@ from ...core.arrays import Array
 from ...core.mel import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_HOP, mel_filters
 from ...core.timing import RATE
 from ..data.augment import RecordingConditions, reverberate
-from .corpora import CORPUS_SHARES, SpeechClip
+from .corpora import CALM_CORPORA, CORPUS_SHARES, SpeechClip
 
 SPEEDS = (0.85, 0.92, 1.0, 1.08, 1.17)
 _SPEED_SHARES = (0.1, 0.2, 0.4, 0.2, 0.1)
-_CALM_CORPORA = ("voices", "ordinary")
 _FRAMES = 9 * FRAMES_PER_HOP
 _SAMPLES = (_FRAMES - 1) * FRAME_STEP + FRAME_LENGTH
 _ROOM_SAMPLES, _FFT_SIZE = 12_000, 40_960
@@ -43,7 +42,7 @@ class Batches:
             [CORPUS_SHARES[c.corpus] / sizes[c.corpus] / people[c[:2]] for c in clips]
         )
         self._first_clips = self._tensor(np.unique(self._people.cpu(), return_index=True)[1])
-        self._calm = self._tensor([clip.corpus in _CALM_CORPORA for clip in clips])
+        self._calm = self._tensor([clip.corpus in CALM_CORPORA for clip in clips])
         self._lengths = self._tensor([len(clip.samples) for clip in clips])
         self._starts = self._lengths.cumsum(0) - self._lengths
         self._speech = torch.cat([torch.from_numpy(clip.samples) for clip in clips]).to(device)

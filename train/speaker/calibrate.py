@@ -30,7 +30,7 @@ _TRACKING = {
 }
 _NAMING = {"name": 0.5, "sure": 0.5}
 # Costs, against a wrong id on all of a conversation's speech, or a name that its owner never gets.
-_UPDATE_COST, _ID_COST, _CUT_COST, _WRONG_NAME_COST = 0.25, 0.03, 0.2, 8.0
+_UPDATE_COST, _ID_COST, _CUT_COST, _WRONG_NAME_COST = 0.25, 0.03, 0.2, 5.0
 
 
 def load_conversations(data: Path) -> list[Conversation]:

@@ -24,6 +24,7 @@ CORPUS_SHARES = {
     "indowave": 0.03,
     "bursts": 0.02,
 }
+CALM_CORPORA = ("voices", "ordinary")
 VALIDATION_CORPORA = ("voices", "ordinary", "crema-d", "banglaser", "emotale")
 _MIN_HOPS = 4
 

@@ -74,7 +74,13 @@ def simulate(
             named["owner" if who in talk.profiles else "stranger"] += 1
             named["right" if final.name == who else "wrong"] += final.name is not None
     needless = sum(len({*truth[cut - 3 : cut + 3]} - {None}) == 1 for cut in cuts)
-    return Outcome(wrong, wrong_updates, max(len(ids) - len(people), 0), needless / len(talk.turns), named)
+    return Outcome(
+        wrong,
+        wrong_updates,
+        0 if counted else max(len(ids) - len(people), 0),
+        needless / len(talk.turns),
+        named,
+    )
 
 
 def _track(

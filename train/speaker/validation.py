@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.mel import CONTEXT
 from ...core.timing import HOP, RATE
 from ..data.augment import RecordingConditions, telephone
-from .corpora import SpeechClip
+from .corpora import CALM_CORPORA, SpeechClip
 from .verification import CLIP_S, equal_error_rate
 
 _HOPS = int(CLIP_S * RATE) // HOP
@@ -45,10 +45,9 @@ class Validation:
             chosen = [chosen[index] for index in random.permutation(len(chosen))[:_MOST_CLIPS]]
             samples = [channels[channel](clip.samples[: _HOPS * HOP].astype(np.float32)) for clip in chosen]
             self._trials[corpus + channel] = _Trial(
-                torch.tensor(np.stack([_log_mel(each) for each in samples]), device=device),
-                torch.tensor([len(each) / (_HOPS * HOP) for each in samples], device=device),
+                *padded_mel(samples, device),
                 [clip.speaker for clip in chosen],
-                [] if corpus in ("ordinary", "voices") else [clip.label for clip in chosen],
+                [] if corpus in CALM_CORPORA else [clip.label for clip in chosen],
             )
 
     @torch.no_grad()
@@ -58,6 +57,13 @@ class Validation:
             name: round(equal_error_rate(embed(mel, share).cpu().numpy(), speakers, emotions), 2)
             for name, (mel, share, speakers, emotions) in self._trials.items()
         }
+
+
+def padded_mel(clips: Sequence[Array], device: str) -> tuple[Tensor, Tensor]:
+    """The log-mel of each clip's first `CLIP_S`, and the share of that which is not padding."""
+    cut = [samples[: _HOPS * HOP] for samples in clips]
+    shares = [len(samples) / (_HOPS * HOP) for samples in cut]
+    return torch.tensor(np.stack([*map(_log_mel, cut)]), device=device), torch.tensor(shares, device=device)
 
 
 def _log_mel(samples: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 
 from tonegraph.stream import TonegraphError
 from tonegraph.stream.speakers.profiles import Voice
+from tonegraph.train.data.corpus import read_corpus
 
 
 def between(speech, start_s, end_s):
@@ -54,3 +55,26 @@ def test_the_baseline_is_automatic_unless_off(hear, speech):
 def test_a_baseline_without_speech_is_refused(monitor):
     with pytest.raises(TonegraphError, match="too little speech"):
         monitor.stream(baseline=Voice("Guest", np.zeros(160_000, np.float32)))
+
+
+def test_hindsight_gives_even_a_turns_early_updates_their_speaker(monitor, speech):
+    def early_errors(**options):
+        events = list(monitor.analyse(speech, sample_rate=16_000, **options))
+        finals = {event.utterance: event.speaker for event in events if event.type == "utterance"}
+        assert [key for key, _ in groupby(finals.values())] == ["S1", "S2"] * 3
+        return sum(event.speaker != finals[event.utterance] for event in events if event.type == "update")
+
+    assert early_errors(hindsight=True) < early_errors()
+
+
+def test_a_caller_who_gets_angry_keeps_their_id(hear, data):
+    """Validation speakers, whom the network never learned from."""
+    clips = [clip for clip in read_corpus(data / "crema-d") if clip.split == "validation"]
+    counts = []
+    for actor in sorted({clip.speaker for clip in clips})[:8]:
+        calm, angry = (
+            [c for c in clips if (c.speaker, c.label) == (actor, x)][:3] for x in ("neutral", "angry")
+        )
+        blocks = [np.pad(clip.audio(), (0, 9_600)) for clip in calm + angry]
+        counts.append(len(set(turns(hear(*blocks, kind="utterance")))))
+    assert counts.count(1) >= 6

@@ -111,7 +111,7 @@ def test_the_default_recipe_resumes_and_never_reads_a_test_split(research, spoke
     monkeypatch.setattr(encoders, "WHISPER", EncoderShape("random", 128, rehears=True))
     monkeypatch.setattr(default.Default, "shape", shape)
     monkeypatch.setattr(default.Default, "config", config)
-    settings = "--set=epochs=1", "--set=steps=2", "--set=groups=1"
+    settings = "--set=epochs=1", "--set=steps=2", "--set=hops=40"
     train = functools.partial(
         research, "train", tmp_path, "-o", tmp_path / "model", *settings, recipe="default"
     )

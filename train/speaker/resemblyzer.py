@@ -9,17 +9,17 @@ from torch import Tensor, nn
 from ...core.errors import TonegraphError
 from ...core.mel import MEL_BANDS
 from ...models.speaker.model import EMBEDDING_WIDTH
-from ...models.speaker.recurrent import HIDDEN, LAYERS, RecurrentNetwork
+from ...models.speaker.network import HIDDEN, LAYERS, SpeakerNetwork
 from .batches import Batches
 
 # `resemblyzer/pretrained.pt` in the wheel of Resemblyzer 0.1.4.
 RESEMBLYZER_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e"
 
 
-class RecurrentEmbedder(nn.Module):
-    """A recurrent network on whole clips. In training, half follow another voice, which it must drop."""
+class ClipEmbedder(nn.Module):
+    """The network on whole clips. In training, half follow another voice, which it must drop."""
 
-    def __init__(self, network: RecurrentNetwork) -> None:
+    def __init__(self, network: SpeakerNetwork) -> None:
         super().__init__()
         self.network = network
         self._previous: Tensor | None = None
@@ -43,18 +43,18 @@ class RecurrentEmbedder(nn.Module):
 
 
 @torch.no_grad()
-def resemblyzer(weights: Path, batches: Batches, device: str) -> tuple[RecurrentEmbedder, Tensor]:
+def resemblyzer(weights: Path, batches: Batches, device: str) -> tuple[ClipEmbedder, Tensor]:
     """Resemblyzer, projected so that its identities are centred and half whitened; and where it puts each."""
     if hashlib.sha256(weights.read_bytes()).hexdigest() != RESEMBLYZER_SHA256:
         raise TonegraphError(f"{weights} is not pretrained.pt of Resemblyzer 0.1.4")
     stored = torch.load(weights, map_location="cpu", weights_only=True)["model_state"]
     stored["lstm.weight_ih_l0"] = nn.functional.pad(stored["lstm.weight_ih_l0"], (0, MEL_BANDS))
-    network = RecurrentNetwork(stride=1)
+    network = SpeakerNetwork(stride=1)
     network.load_state_dict(stored, strict=False)
     network.weigh.weight.zero_()
     # Until the projection is known, the embedding is left as it is.
     project, network.project = network.project, nn.Identity()  # type: ignore[assignment]
-    embedder = RecurrentEmbedder(network).to(device).eval()
+    embedder = ClipEmbedder(network).to(device).eval()
     parts = torch.arange(batches.identity_count, device=device).split(256)
     with torch.autocast("cpu", torch.bfloat16):
         voices = torch.cat([embedder(batches.plain(part)) for part in parts]).cpu()
