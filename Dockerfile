@@ -1,5 +1,5 @@
 # `tonegraph serve`. docs/server.md says how to run it.
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 RUN --mount=type=bind,target=/source,rw pip install --no-cache-dir /source
 RUN useradd --create-home tonegraph && install -d -o tonegraph /logs

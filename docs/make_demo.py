@@ -3,7 +3,7 @@
 Usage: python docs/make_demo.py [OUTPUT]
 
 It needs tools that tonegraph does not, so give it an environment of its own:
-`pip install piper-tts==1.8.0 praat-parselmouth==0.4.7 huggingface_hub soundfile soxr`. The Piper voices
+`pip install piper-tts==1.9.4 praat-parselmouth==0.4.7 huggingface_hub soundfile soxr`. The Piper voices
 `ljspeech` and `john` are downloaded from rhasspy/piper-voices on Hugging Face.
 
 The deliveries were adjusted until the shipped models reacted to them, so the clip is no evidence of accuracy.

@@ -32,6 +32,7 @@ class FilterSettings(msgspec.Struct, frozen=True):
     calm_share: _Share = 0.6
     stay: _Share = 0.5
     offset_variance: _Scale = 2.0
+    offset_floor: Annotated[float, msgspec.Meta(ge=0, le=100)] = 0.0
     calm_noise: _Scale = 1.5
     emotion_noise: _Scale = 1.5
     mild: _Scale = 0.5

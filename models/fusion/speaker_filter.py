@@ -28,8 +28,9 @@ class FilterPrior:
         self.transitions = settings.stay * np.eye(labels) + (1 - settings.stay) * self.shares
         self.to_calm = np.tile(is_calm + 1e-30, (labels, 1))
         self.means = means.astype(float)[:, None] * np.array([[settings.mild], [settings.strong]])
-        self.noises = np.where(is_calm, settings.calm_noise, settings.emotion_noise)
-        self.spread = spread.astype(float) * settings.offset_variance
+        # A mild emotion varies no more than calm does.
+        self.noises = np.where(np.outer(~is_calm, (0, 1)), settings.emotion_noise, settings.calm_noise)
+        self.spread = spread.astype(float) * settings.offset_variance + settings.offset_floor
 
     def noise_for(self, hops: Array) -> Array:
         """How much noisier than usual so short an utterance is."""
@@ -144,19 +145,18 @@ def _step(
     for row in range(len(points)):
         total = 0.0
         for label in range(labels):
-            noise, mass = noises[label] * lengths[row], 0.0
+            mass = 0.0
             for last in range(labels):
-                volume = 1.0
-                for a in range(axes):
-                    volume *= variances[last, a] + noise
-                chance = (weights[last] + 1e-30) * transitions[last, label] / np.sqrt(volume)
+                chance = (weights[last] + 1e-30) * transitions[last, label]
                 for level in range(levels):
-                    distance = 0.0
+                    noise, distance, volume = noises[label, level] * lengths[row], 0.0, 1.0
                     for a in range(axes):
+                        volume *= variances[last, a] + noise
                         error = points[row, a] - offsets[last, a] - means[label, level, a]
                         distance += error * error / (variances[last, a] + noise)
                     # Student's t: a cough is unlikely under every label, and moves the offset little.
-                    weight = chance * np.exp(-(tails + axes) / 2 * np.log(1 + distance / tails)) + 1e-300
+                    density = np.exp(-(tails + axes) / 2 * np.log(1 + distance / tails)) / np.sqrt(volume)
+                    weight = chance * density + 1e-300
                     mass += weight
                     for a in range(axes if learns else 0):
                         variance = variances[last, a]

@@ -47,7 +47,7 @@ def teach(teacher: Encoder, recordings: Sequence[Recording], run: Run) -> Array:
     axes = PCA(min(2 * SUMMARY_WIDTH, *standard.shape), svd_solver="randomized", random_state=run.seed)
     components, labels = axes.fit_transform(standard), np.array([r.label or "" for r in recordings])
     labelled = np.isin(labels, LABELS)
-    probe = LogisticRegression(C=0.003, class_weight="balanced", max_iter=200)
+    probe = LogisticRegression(alpha=1 / 0.003, class_weight="balanced", max_iter=200)
     scores = probe.fit(components[labelled], labels[labelled]).decision_function(components)
     # Halfway to white: the few largest components would otherwise be the whole loss.
     spread = components[:, :SUMMARY_WIDTH].std(0) + 1e-6

@@ -82,7 +82,10 @@ def conversations(clips: Sequence[SpeechClip], conditions: RecordingConditions) 
                     heard = _hear(model, (channel if number % 2 else np.asarray)(_join(calm, random)[0]), [])
                     voiceprints = [utterance_voiceprint(each.voiceprints.sum(0)) for each in heard]
                     profiles |= {calm[0].speaker: np.sum(voiceprints, 0)} if voiceprints else {}
-            samples, turns = _join(_script(kind, own, random), random)
+            # An actor may lack the labels that a scene needs.
+            if len(script := _script(kind, own, random)) <= _CLIPS_EACH[kind]:
+                continue
+            samples, turns = _join(script, random)
             if runs := _hear(model, channel(samples), turns):
                 yield Conversation(corpus, kind, turns, runs, profiles)
 

@@ -21,7 +21,7 @@ def fit_coefficients(talks: Sequence[Conversation]) -> Array:
         rows.append(np.outer((cosine(a, b), 1), circumstances(a, b)).ravel())
         answers.append(same)
     regression = LogisticRegression(
-        C=30, fit_intercept=False, class_weight="balanced", solver="newton-cholesky"
+        alpha=1 / 30, fit_intercept=False, class_weight="balanced", solver="newton-cholesky"
     )
     coefficients: Array = regression.fit(rows, answers).coef_.reshape(2, -1)
     return coefficients

@@ -65,7 +65,7 @@ class GraphRecipe(Recipe[S], ABC):
             )
             return pack(forest_arrays(forest.fit(rows, classes)))
         mean, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-9
-        linear = LogisticRegression(C=self.settings.c, class_weight="balanced", max_iter=1_000)
+        linear = LogisticRegression(alpha=1 / self.settings.c, class_weight="balanced", max_iter=1_000)
         linear.fit(standardised(rows, mean, scale), classes)
         weights, bias = linear.coef_.T, linear.intercept_
         if len(bias) == 1:
