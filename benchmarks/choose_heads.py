@@ -2,17 +2,18 @@
 
 Usage: python benchmarks/choose_heads.py DATA [--model default|fast] [--ablations]
 
-Each setting in turn takes the value, of a few, with the least Brier score over all the suites below.
+Each setting in turn moves while that lowers the loss, which is mostly missed recall, over the suites below.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from msgspec import structs
+from msgspec import ValidationError, convert, structs
 from reporting import header, parser, row
 
 from tonegraph.models.fusion.scores import Blend
@@ -29,25 +30,30 @@ from tonegraph.train.shipped.examples import cached_features, gather_examples
 CALM = LABELS.index("neutral")
 FOUR = [LABELS.index(name) for name in ("angry", "happy", "neutral", "sad")]
 NEGATIVE = [LABELS.index(name) for name in ("angry", "disgusted", "fearful", "sad")]
-CHOICES = {
-    "filter_first": (0, 0.15, 0.3, 0.5),
-    "blend_first": (0.4, 0.55, 0.7, 0.85, 1),
-    "calm_first": (-1, -0.5, 0, 0.5, 1),
-    "filter_later": (0.4, 0.6, 0.8, 1, 1.3),
-    "blend_later": (0, 0.15, 0.3, 0.5),
-    "calm_later": (-1, -0.5, 0, 0.5, 1),
-    "offset_variance": (0.5, 1, 2, 4),
-    "calm_noise": (0.7, 1, 1.5, 2.2),
-    "emotion_noise": (0.7, 1, 1.5, 2.2),
-    "mild": (0.35, 0.5, 0.7),
-    "strong": (0.8, 1, 1.2),
-    "stay": (0.3, 0.5, 0.7, 0.85),
-    "calm_share": (0.45, 0.6, 0.75),
-    "tails": (5, 10, 30),
-    "short_hops": (2, 4, 8),
+# The step by which each setting is searched.
+STEPS = {
+    "offset_variance": 1,
+    "calm_noise": 0.25,
+    "emotion_noise": 0.4,
+    "mild": 0.1,
+    "strong": 0.15,
+    "stay": 0.12,
+    "calm_share": 0.12,
+    "noise_prior": 0.1,
+    "filter_first": 0.15,
+    "blend_first": 0.15,
+    "calm_first": 0.4,
+    "filter_later": 0.2,
+    "blend_later": 0.4,
+    "evident_odds": 0.75,
+    "calm_later": 0.4,
+    "tails": 5,
+    "short_hops": 1.5,
 }
+# Raising probabilities to this power makes recall smooth. The Brier score keeps them calibrated.
+SHARPNESS, BRIER_WEIGHT, LEAST_GAIN = 4, 0.3, 2e-4
 THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5)
-MOST_UNCERTAIN = 0.1
+MOST_UNCERTAIN = 0.07
 
 
 class Suite(NamedTuple):
@@ -106,12 +112,13 @@ def make_suites(examples):
         Suite("Turn test, CREMA-D", 1, list(turns("crema-d", 2)), FOUR),
         Suite("Turn test, BanglaSER", 0.3, list(turns("banglaser", 2)), FOUR),
         Suite("Stranger, CREMA-D", 2, alone("crema-d", six, 14), six),
-        Suite("Stranger, EmoTale", 0.7, alone("emotale", FOUR, 5), FOUR),
+        Suite("Stranger, EmoTale", 1.5, alone("emotale", FOUR, 5), FOUR),
         Suite("Stranger, AESDD", 0.3, alone("aesdd", five, 8), five),
         Suite("One mood, EmoTale", 0.7, moods("emotale", FOUR), FOUR),
-        Suite("One mood, CREMA-D", 1, moods("crema-d", six), six),
+        Suite("One mood, CREMA-D", 2, moods("crema-d", six), six),
         Suite("One mood, AESDD", 0.3, moods("aesdd", five), five),
-        Suite("CORAA", 2, [([], own) for own in of("coraa")], None),
+        Suite("Angry throughout", 1, moods("crema-d", FOUR[:1]) + moods("aesdd", FOUR[:1]), None),
+        Suite("CORAA", 3, [([], own) for own in of("coraa")], None),
         Suite("Meetings", 1, [([], own) for own in of("meetings")], None),
         Suite("Radio", 0.3, [([], own[:12]) for own in of("radio")], None),
         Suite("Read aloud", 0.5, [([], own[:6]) for own in of("librispeech", "speechocean762")], None),
@@ -160,16 +167,26 @@ class Trial:
     def loss(self, settings):
         total = 0
         for suite, (scored, found) in zip(self.suites, self.judge(settings), strict=True):
-            errors = ((found - np.eye(len(LABELS))[self.data.labels[scored]]) ** 2).sum(1)
-            total += suite.weight * np.average(errors, weights=self.data.hops[scored])
+            truth, hops = self.data.labels[scored], self.data.hops[scored]
+            sharp = (
+                found**SHARPNESS * np.isin(range(len(LABELS)), suite.labels or range(len(LABELS))) + 1e-300
+            )
+            right = sharp[range(len(truth)), truth] / sharp.sum(1)
+            recall = np.mean([np.average(right[truth == k], weights=hops[truth == k]) for k in set(truth)])
+            brier = np.average(((found - np.eye(len(LABELS))[truth]) ** 2).sum(1), weights=hops)
+            total += suite.weight * (1 - recall + BRIER_WEIGHT * brier)
         return total / sum(suite.weight for suite in self.suites)
 
     def choose(self, settings):
         best = self.loss(settings)
-        for name, values in [*CHOICES.items()] * 2:
-            for value in set(values) - {getattr(settings, name)}:
-                if (loss := self.loss(tried := structs.replace(settings, **{name: value}))) < best:
-                    best, settings = loss, tried
+        for name, step in [*STEPS.items()] * 2:
+            for move in (step, -step):
+                with suppress(ValidationError):
+                    while True:
+                        moved = structs.asdict(settings) | {name: round(getattr(settings, name) + move, 3)}
+                        if (loss := self.loss(tried := convert(moved, type(settings)))) > best - LEAST_GAIN:
+                            break
+                        best, settings = loss, tried
         return settings
 
     def threshold(self, settings):
@@ -207,7 +224,7 @@ class Trial:
 
 def report(trial, settings):
     threshold = trial.threshold(settings)
-    print(f"\n{settings}\nuncertain_below={threshold}, Brier score {trial.loss(settings):.4f}")
+    print(f"\n{settings}\nuncertain_below={threshold}, loss {trial.loss(settings):.4f}")
     print("EmoTale's arousal and valence: r = {:.2f}, {:.2f}".format(*trial.correlations(settings)))
     header("Validation suite", "Right", "As shown", "Shown negative")
     for figures in trial.figures(settings, threshold):
@@ -249,7 +266,7 @@ def main():
         report(trial, trial.choose(usual))
         return
     shown = ("Turn test, EmoTale", "Stranger, CREMA-D", "Stranger, EmoTale", "CORAA")
-    header("Validation", *shown, "Brier score")
+    header("Validation", *shown, "Loss")
     for name, config in ablations(kind.config):
         trial = Trial(Fitted(training, config, run), validation, unseen)
         right = {suite: value for suite, value, *_ in trial.figures(usual, 0)}

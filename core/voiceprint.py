@@ -11,18 +11,16 @@ from .arrays import Array
 from .kernels import kernel, zeros
 from .mel import FRAMES_PER_HOP
 
-# WEIGHT is the speaker network's. PITCH, TILT, TREBLE and LEVEL are summed over voiced frames, in hops.
-HOPS, UTTERANCES, WEIGHT, VOICED, PITCH, TILT, TREBLE, LEVEL, EMBEDDING = range(9)
+# WEIGHT is the speaker network's. PITCH, TILT and LEVEL are summed over voiced frames, in hops.
+HOPS, UTTERANCES, WEIGHT, VOICED, PITCH, TILT, LEVEL, EMBEDDING = range(8)
 _ALPHA_RATIO = PROSODY.index("alpha_ratio")
 # Unvoiced frames count a little, at a middling pitch, so that a whisper has a level too.
 _UNVOICED_WEIGHT, _MIDDLING_PITCH = 0.01, 31.0
-# Mel bands that a telephone carries, from 2.3 kHz, and that it does not, from 4.3 kHz.
-_NARROW_BANDS, _WIDE_BANDS = (48, 58), (64, 74)
 
 
 def hop_voiceprints(voices: Array, frames: Frames) -> Array:
     """A row for each hop, from the speaker network's weighted embeddings and weights."""
-    return _hop_voiceprints(voices, frames.mel, frames.prosody, frames.pitch, frames.loudness)
+    return _hop_voiceprints(voices, frames.prosody, frames.pitch, frames.loudness)
 
 
 def utterance_voiceprint(total: Array) -> Array:
@@ -40,7 +38,7 @@ def level_db(voiceprints: Array) -> Array:
 
 
 @kernel(fastmath=True)
-def _hop_voiceprints(voices: Array, mel: Array, prosody: Array, pitch: Array, loudness: Array) -> Array:
+def _hop_voiceprints(voices: Array, prosody: Array, pitch: Array, loudness: Array) -> Array:
     rows = zeros((len(voices), EMBEDDING + voices.shape[1] - 1), np.float32)
     for h in range(len(voices)):
         row = rows[h]
@@ -54,8 +52,6 @@ def _hop_voiceprints(voices: Array, mel: Array, prosody: Array, pitch: Array, lo
             row[PITCH] += weight * (pitch[h, f] if voiced else _MIDDLING_PITCH)
             row[TILT] += weight * prosody[h, f, _ALPHA_RATIO]
             row[LEVEL] += weight * loudness[h, f]
-            for b in range(*_WIDE_BANDS):
-                row[TREBLE] += weight * mel[h, f, b] / 10
     return rows
 
 
@@ -78,7 +74,9 @@ def circumstances(a: Array, b: Array) -> tuple[float, ...]:
     pitch, tilt, level = _gap(a, b, PITCH, 6.0), _gap(a, b, TILT, 8.0), _gap(a, b, LEVEL, 8.0)
     # One is both higher and louder. Level alone is only a distance from the microphone.
     raised = max(min(pitch, level), min(-pitch, -level), 0.0)
-    return 1.0, brevity, fewness, abs(pitch), abs(tilt), raised
+    # How much the speaker network trusted their frames.
+    clarity = np.float64(a[WEIGHT] / a[HOPS] + b[WEIGHT] / b[HOPS])
+    return 1.0, brevity, fewness, abs(pitch), abs(tilt), raised, clarity
 
 
 @kernel(fastmath=True, inline="always")

@@ -32,14 +32,13 @@ class FilterSettings(msgspec.Struct, frozen=True):
     calm_share: _Share = 0.6
     stay: _Share = 0.5
     offset_variance: _Scale = 2.0
-    offset_floor: Annotated[float, msgspec.Meta(ge=0, le=100)] = 0.0
     calm_noise: _Scale = 1.5
     emotion_noise: _Scale = 1.5
     mild: _Scale = 0.5
     strong: _Scale = 1.0
     tails: Annotated[float, msgspec.Meta(ge=1, le=100)] = 10.0
     short_hops: _Scale = 4.0
-    noise_memory: Annotated[float, msgspec.Meta(ge=0.1, le=1e6)] = 1e6
+    noise_prior: _Scale = 1.0
     drift: _Share = 0.002
     dimension_share: _Weight = 0.5
     # What the filter, the blend and a lean to calm count for a stranger, and once the voice has settled.
@@ -47,6 +46,7 @@ class FilterSettings(msgspec.Struct, frozen=True):
     filter_later: _Weight = 0.8
     blend_first: _Weight = 0.7
     blend_later: _Weight = 0.2
+    evident_odds: _Weight = 2.0
     calm_first: _Weight = 0.0
     calm_later: _Weight = 0.0
 

@@ -16,6 +16,8 @@ from ..interface import Adaptation, Verdict
 # A profile was recorded on another day, so each of its utterances says less than one of today's.
 _PROFILE_NOISE = 2.0
 _DISTANCE_UTTERANCES = 3
+# A voice's own noise follows about this many calm utterances, within this factor of the usual.
+_NOISE_UTTERANCES, _NOISE_RANGE = 10, 4.0
 
 
 class FilterPrior:
@@ -30,7 +32,7 @@ class FilterPrior:
         self.means = means.astype(float)[:, None] * np.array([[settings.mild], [settings.strong]])
         # A mild emotion varies no more than calm does.
         self.noises = np.where(np.outer(~is_calm, (0, 1)), settings.emotion_noise, settings.calm_noise)
-        self.spread = spread.astype(float) * settings.offset_variance + settings.offset_floor
+        self.spread = spread.astype(float) * settings.offset_variance
 
     def noise_for(self, hops: Array) -> Array:
         """How much noisier than usual so short an utterance is."""
@@ -44,7 +46,7 @@ class SpeakerFilter(Adaptation):
         self._prior, self._learns = prior, learns
         self._calibrated, self._utterances, self._recent = False, 0, np.zeros(len(prior.spread))
         # How much this voice varies while calm, beside most; and how many utterances that rests on.
-        self._unrest, self._unrest_count = 1.0, 0.0
+        self._noise_scale, self._noise_count = 1.0, 0.0
         self._restart(np.zeros(len(prior.spread)), prior.spread)
 
     @property
@@ -66,7 +68,8 @@ class SpeakerFilter(Adaptation):
 
     def log_probabilities(self, points: Array, hops: Array) -> Array:
         """(points, labels), each as if it were the next utterance. It learns nothing from them."""
-        return self._step(points, self._unrest * self._prior.noise_for(hops), self._prior.transitions, False)[0]
+        noises = self._noise_scale * self._prior.noise_for(hops)
+        return self._step(points, noises, self._prior.transitions, False)[0]
 
     def learn(self, verdict: Verdict) -> None:
         """Take a finished utterance of unknown emotion."""
@@ -90,22 +93,23 @@ class SpeakerFilter(Adaptation):
             self._restart(self.offset, self._variance)
 
     def _take(self, verdict: Verdict, transitions: Array, noise: float, drift: float) -> None:
-        noises = noise * self._unrest * self._prior.noise_for(np.array([verdict.hops]))
+        noises = noise * self._noise_scale * self._prior.noise_for(np.array([verdict.hops]))
         logs, offsets, variances = self._step(verdict.evidence[None], noises, transitions, True)
-        if drift:
+        if transitions is not self._prior.to_calm:
             self._learn_noise(verdict.evidence, noises[0], np.exp(logs[0, self._prior.settings.calm]))
         self._hold(np.exp(logs[0]), offsets, variances + drift * (self._prior.spread - variances))
 
-    def _learn_noise(self, point: Array, length: float, calm: float) -> None:
+    def _learn_noise(self, point: Array, scale: float, calm: float) -> None:
+        """A step of EM for Student's scale, by as much as the utterance is `calm` and the offset known."""
         settings = self._prior.settings
-        noise, axes = length * settings.calm_noise, len(point)
-        parts = noise / (noise + self._variance)
-        distance = ((point - self.offset) ** 2 * parts).sum() / noise
+        noise, axes = scale * settings.calm_noise, len(point)
+        known = noise / (noise + self._variance)
+        distance = float((point - self.offset) ** 2 @ known) / noise
         ratio = distance / axes * (settings.tails + axes) / (settings.tails + distance)
-        weight = calm * parts.mean()
-        self._unrest_count = min(self._unrest_count + weight, 10)
-        self._unrest *= 1 + (ratio - 1) * weight / (settings.noise_memory + self._unrest_count)
-        self._unrest = min(max(self._unrest, 0.25), 4.0)
+        weight = calm * float(known.mean())
+        self._noise_count = min(self._noise_count + weight, _NOISE_UTTERANCES)
+        factor = 1 + (ratio - 1) * weight / (settings.noise_prior + self._noise_count)
+        self._noise_scale = min(max(self._noise_scale * factor, 1 / _NOISE_RANGE), _NOISE_RANGE)
 
     def _restart(self, offset: Array, variance: Array) -> None:
         shares = self._prior.shares

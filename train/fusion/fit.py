@@ -24,7 +24,7 @@ from .calibration import fit_blend, uncertain_below
 from .dataset import FusionDataset
 from .examples import TrainingExample
 from .filter_fit import fit_filter
-from .lda import discriminant, separate
+from .lda import discriminant, regression, separate
 from .scaling import fit_scaling
 from .train_gnn import train_network
 
@@ -34,6 +34,9 @@ _WEIGHTS = {"forest": (0.08, 0.01), "gnn": (0.3, 0.18), "linear": (0.4, 0.04)}
 _FOREST_ALONE = 1.8
 # The filter removes a voice's offset, so the discriminant that it reads need hardly avoid it.
 _KNOWN_OFFSET_WEIGHT = 0.1
+# What only the filter reads, and the dimensions, must carry over to milder speech than the actors'.
+_TRANSFER_RIDGE = 3.0
+_LINEAR_DIMENSION_SHARE = 0.75
 _MIN_HOPS = 4
 _ROWS_A_PASS = 2_000
 
@@ -70,12 +73,15 @@ class Fitted:
         self._labels, self._targets = len(examples[0].shares), len(examples[0].dimensions)
         self.arrays = fit_scaling([one.features for one in examples], model.encoder, run.seed)
         self.inputs = RowBuilder(self.arrays, model.encoder)
+        names = model.network.vertices if config.linear is None and model.network else config.linear or ()
+        self._linear_columns = np.r_[(slice(0, 0), *(self.inputs.layout[name] for name in names))]
         dataset = FusionDataset(examples, self.inputs, run.seed)
         weights, (linear, self._linear_bias, offsets) = (
             dataset.weights(config.kind_weights),
             self._fit_linear(dataset),
         )
-        self.arrays["linear"], self.files = linear.astype(np.float32), {}
+        rating, self._rating_bias = self._fit_ratings(dataset)
+        self.arrays["linear"], self.files = np.hstack((linear, rating), dtype=np.float32), {}
         self._forest, self._gnn = None, None
         if self._labels and config.trees:
             forest = self._fit_forest(dataset, weights, run)
@@ -88,7 +94,7 @@ class Fitted:
             self._gnn = open_graph(self.files["gnn.onnx"])
         widths = {"forest": self._labels * bool(self._forest), "gnn": self._labels * bool(self._gnn)}
         widths |= {"dimensions": self._targets * bool(self._gnn), "linear": len(self._linear_bias)}
-        widths["known"] = linear.shape[1] - widths["linear"]
+        widths |= {"known": linear.shape[1] - widths["linear"], "ratings": rating.shape[1]}
         # Each part of the scores, as the map that picks it out.
         identity, ends = np.eye(sum(widths.values())), np.cumsum(list(widths.values()))
         self._parts = {
@@ -139,15 +145,18 @@ class Fitted:
         for name, weight in zip(self._models, calibration.weights, strict=True):
             logits, bias = logits + weight * self._parts[name], bias + weight * self._bias_of(name)
         dimensions = np.pad(dimensions, ((0, 0), (0, self._targets - dimensions.shape[1])))
-        maps, biases, arrays = [logits, dimensions], [bias, np.zeros(self._targets)], dict(self.arrays)
+        levels = np.zeros(self._targets)
+        if self._rating_bias.size:
+            share = _LINEAR_DIMENSION_SHARE if self._gnn else 1
+            dimensions = (1 - share) * dimensions + share * self._parts["ratings"]
+            levels = share * self._rating_bias
+        maps, biases, arrays = [logits, dimensions], [bias, levels], dict(self.arrays)
         if model.filter:
             calm, dataset = model.filter.calm, FusionDataset(validation, self.inputs, self._seed)
-            odds = [
-                np.delete(part - part[:, calm, None], calm, 1)
-                for part in (logits, self._parts["known"])
-                if part.size
-            ]
-            views = np.hstack((*odds, dimensions[:, : self._targets * bool(self._gnn)]))
+            # The filter takes a mild emotion for a share of a strong one, which holds only for linear scores.
+            linear = [self._parts[name] for name in ("linear", "known") if self._parts[name].size]
+            odds = [np.delete(part - part[:, calm, None], calm, 1) for part in linear or [logits]]
+            views = np.hstack((*odds, dimensions[:, dimensions.any(0)]))
             points, centre, prior = fit_filter(
                 dataset.concluded(self.score), dataset, views, self._targets, calm
             )
@@ -168,10 +177,7 @@ class Fitted:
         """Weights for strangers and then for known voices, the former's biases, and the voices' offsets."""
         config, labels, width = self.config, dataset.labels, self.inputs.summary_width
         offsets = np.zeros((dataset.voices.max() + 1, width), np.float32)
-        names = (
-            config.model.network.vertices if config.linear is None and config.model.network else config.linear
-        )
-        if not (names and self._labels):
+        if not (self._linear_columns.size and self._labels):
             return np.zeros((width, 0)), np.zeros(0), offsets
         used = (
             (labels >= 0)
@@ -182,13 +188,22 @@ class Fitted:
         present, voices = np.unique(dataset.voices[used], return_inverse=True)
         design = np.eye(self._labels, dtype=np.float32)[labels[used]]
         effects = separate(dataset.summaries[used, 0], design, voices, dataset.kinds[used] == "labelled")
-        offsets[present], columns = effects.offsets, np.r_[tuple(self.inputs.layout[name] for name in names)]
+        offsets[present], columns = effects.offsets, self._linear_columns
         weights, bias = discriminant(effects, columns, config.offset_weight, config.ridge)
         if config.model.filter:
             weights = np.hstack(
-                (weights, discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, config.ridge)[0])
+                (weights, discriminant(effects, columns, _KNOWN_OFFSET_WEIGHT, _TRANSFER_RIDGE)[0])
             )
         return weights, bias, offsets
+
+    def _fit_ratings(self, dataset: FusionDataset) -> tuple[Array, Array]:
+        """The linear path's arousal and valence, in a model with a speaker filter."""
+        ratings = np.array([one.dimensions for one in dataset.examples])
+        used = (dataset.kinds == "labelled") & (dataset.hops >= _MIN_HOPS) & np.isfinite(ratings).all(1)
+        if not (self.config.model.filter and self._linear_columns.size and used.any()):
+            return np.zeros((self.inputs.summary_width, 0)), np.zeros(0)
+        read = np.isin(np.arange(self.inputs.summary_width), self._linear_columns)
+        return regression(dataset.summaries[used, 0] * read, ratings[used], _TRANSFER_RIDGE)
 
     def _fit_forest(self, dataset: FusionDataset, weights: Array, run: Run) -> dict[str, Array]:
         labelled = dataset.labels >= 0

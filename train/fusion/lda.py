@@ -52,6 +52,14 @@ def discriminant(effects: Effects, columns: Array, offset_weight: float, ridge: 
     return weights, -middle @ solved - (means * solved).sum(0) / 2
 
 
+def regression(summaries: Array, ratings: Array, ridge: float) -> tuple[Array, Array]:
+    """Weights and biases, by ridge regression."""
+    mean, middle = summaries.mean(0), ratings.mean(0)
+    centred = (summaries - mean).astype(float)
+    weights = _solve(centred.T @ centred / len(centred), ridge, centred.T @ (ratings - middle) / len(centred))
+    return weights, middle - mean @ weights
+
+
 def _solve(gram: Array, ridge: float, right: Array) -> Array:
     gram[np.diag_indices(len(gram))] += ridge
     return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), right)

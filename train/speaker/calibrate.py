@@ -30,7 +30,9 @@ _TRACKING = {
 }
 _NAMING = {"name": 0.5, "sure": 0.5}
 # Costs, against a wrong id on all of a conversation's speech, or a name that its owner never gets.
-_UPDATE_COST, _ID_COST, _CUT_COST, _WRONG_NAME_COST = 0.25, 0.03, 0.2, 5.0
+_UPDATE_COST, _ID_COST, _CUT_COST, _WRONG_NAME_COST = 0.25, 0.05, 0.2, 10.0
+# Real talk is mostly calm, and seldom changes its emotion with every sentence as the acted conversations do.
+_WEIGHTS = {"ordinary": 3.0, "meetings": 6.0}
 
 
 def load_conversations(data: Path) -> list[Conversation]:
@@ -51,19 +53,21 @@ def calibrate(talks: Sequence[Conversation], start: Thresholds) -> Calibration:
 
     turns = [talk for talk in talks if talk.kind == "turns"]
     named = [talk for talk in talks if talk.profiles]
-    best = _descend(start, _TRACKING, lambda t: tracking_cost(outcomes(t, talks)))
+    best = _descend(start, _TRACKING, lambda t: tracking_cost(talks, outcomes(t, talks)))
     best = _descend(
-        best, {"counted_new_voice": 0.5}, lambda t: tracking_cost(outcomes(t, turns, counted=True))
+        best, {"counted_new_voice": 0.5}, lambda t: tracking_cost(turns, outcomes(t, turns, counted=True))
     )
-    best = _descend(best, {"hindsight": 0.5}, lambda t: tracking_cost(outcomes(t, talks, hindsight=True)))
-    best = _descend(best, _NAMING, lambda t: _naming_cost(outcomes(t, named, profiles=True)))
+    best = _descend(
+        best, {"hindsight": 0.5}, lambda t: tracking_cost(talks, outcomes(t, talks, hindsight=True))
+    )
+    best = _descend(best, _NAMING, lambda t: _naming_cost(named, outcomes(t, named, profiles=True)))
     return Calibration(tuple(slopes), tuple(offsets), best)
 
 
-def tracking_cost(outcomes: list[Outcome]) -> float:
+def tracking_cost(talks: Sequence[Conversation], outcomes: list[Outcome]) -> float:
     """The mean over conversations."""
-    weights = (1, _UPDATE_COST, _ID_COST, _CUT_COST)
-    return float(np.mean([outcome[:4] for outcome in outcomes], 0) @ weights)
+    costs = np.array([outcome[:4] for outcome in outcomes]) @ (1, _UPDATE_COST, _ID_COST, _CUT_COST)
+    return float(np.average(costs, weights=[_WEIGHTS.get(talk.corpus, 1) for talk in talks]))
 
 
 def report(talks: Sequence[Conversation], calibration: Calibration, **how: bool) -> None:
@@ -77,9 +81,10 @@ def report(talks: Sequence[Conversation], calibration: Calibration, **how: bool)
         print(*kind, *means.round(1), dict(sum((outcome.named for outcome in outcomes), Counter())))
 
 
-def _naming_cost(outcomes: list[Outcome]) -> float:
-    named = sum((outcome.named for outcome in outcomes), Counter[str]())
-    return 1 - named["right"] / named["owner"] + _WRONG_NAME_COST * named["wrong"] / named["stranger"]
+def _naming_cost(talks: Sequence[Conversation], outcomes: list[Outcome]) -> float:
+    counts = [[outcome.named[key] for key in ("right", "owner", "wrong", "stranger")] for outcome in outcomes]
+    right, owner, wrong, stranger = np.average(counts, 0, [_WEIGHTS.get(talk.corpus, 1) for talk in talks])
+    return float(1 - right / owner + _WRONG_NAME_COST * wrong / stranger)
 
 
 def _descend(best: Thresholds, steps: dict[str, float], cost: Callable[[Thresholds], float]) -> Thresholds:

@@ -21,7 +21,7 @@ from .corpora import SpeechClip
 
 # How many of each kind to make from each corpus.
 PLAN = {
-    "ordinary": {"turns": 48},
+    "ordinary": {"turns": 72, "long": 6},
     "voices": {"turns": 18},
     "crema-d": {"turns": 48, "long": 3, "angry": 30, "calm": 30},
     "banglaser": {"turns": 12, "angry": 9, "calm": 9},
@@ -82,8 +82,9 @@ def conversations(clips: Sequence[SpeechClip], conditions: RecordingConditions) 
                     heard = _hear(model, (channel if number % 2 else np.asarray)(_join(calm, random)[0]), [])
                     voiceprints = [utterance_voiceprint(each.voiceprints.sum(0)) for each in heard]
                     profiles |= {calm[0].speaker: np.sum(voiceprints, 0)} if voiceprints else {}
+            script = _script(kind, own, random)
             # An actor may lack the labels that a scene needs.
-            if len(script := _script(kind, own, random)) <= _CLIPS_EACH[kind]:
+            if kind in ("angry", "calm") and len(script) <= _CLIPS_EACH[kind]:
                 continue
             samples, turns = _join(script, random)
             if runs := _hear(model, channel(samples), turns):
