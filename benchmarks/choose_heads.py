@@ -8,7 +8,7 @@ Each setting in turn moves while that lowers the loss, which is mostly missed re
 import os
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +44,6 @@ STEPS = {
     "blend_first": 0.15,
     "calm_first": 0.4,
     "filter_later": 0.2,
-    "blend_later": 0.4,
-    "evident_odds": 0.75,
     "calm_later": 0.4,
     "tails": 5,
     "short_hops": 1.5,
@@ -100,6 +98,12 @@ def make_suites(examples):
             calm = some(own, CALM, 6)
             yield from ((calm[:3], calm[3:] if k == CALM else some(own, k, 3)) for k in FOUR if len(calm) > 3)
 
+    def changes(corpus):
+        for own in of(corpus):
+            for first, second in permutations(FOUR, 2) if len(calm := some(own, CALM, 5)) == 5 else ():
+                if first != CALM:
+                    yield calm[:3] + some(own, first, 2), calm[3:] if second == CALM else some(own, second, 2)
+
     def alone(corpus, labels, count):
         return [([], [i]) for own in of(corpus) for label in labels for i in some(own, label, count)]
 
@@ -111,6 +115,8 @@ def make_suites(examples):
         Suite("Turn test, EmoTale", 2, list(turns("emotale", 2)), FOUR),
         Suite("Turn test, CREMA-D", 1, list(turns("crema-d", 2)), FOUR),
         Suite("Turn test, BanglaSER", 0.3, list(turns("banglaser", 2)), FOUR),
+        Suite("After another mood, CREMA-D", 1, list(changes("crema-d")), FOUR),
+        Suite("After another mood, EmoTale", 0.7, list(changes("emotale")), FOUR),
         Suite("Stranger, CREMA-D", 2, alone("crema-d", six, 14), six),
         Suite("Stranger, EmoTale", 1.5, alone("emotale", FOUR, 5), FOUR),
         Suite("Stranger, AESDD", 0.3, alone("aesdd", five, 8), five),

@@ -73,8 +73,8 @@ def main() -> None:
     try:
         app()
     except SystemExit as stop:
-        # Spares the collection at exit, unless a traceback still holds resamplers that need it.
-        if not stop.code:
+        # Spares the collection at exit. Without it, a traceback's resamplers and Triton print leak reports.
+        if not stop.code and "triton" not in sys.modules:
             gc.freeze()
         raise
     except (TonegraphError, OSError) as error:

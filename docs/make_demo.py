@@ -21,7 +21,7 @@ import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
 from parselmouth.praat import call, run
-from piper import PiperVoice
+from piper_tts import PiperVoice
 
 RATE = 16_000
 PAUSE_S = 0.6
@@ -45,9 +45,17 @@ class Delivery:
 
 
 CALM = Delivery(pitch_range=0.7)
-ANGRY = Delivery(pitch_semitones=7, pitch_range=1.6, pace=1.1, gain_db=10, tilt_db_per_octave=4)
-SAD = Delivery(pitch_semitones=-1, pitch_range=0.35, pace=0.75, gain_db=-6, tilt_db_per_octave=-4)
-HAPPY = Delivery(pitch_semitones=6, pitch_range=1.8, pace=1.05, gain_db=6, tilt_db_per_octave=1)
+ANGRY = Delivery(pitch_semitones=7, pitch_range=1.5, pace=1.15, gain_db=10, tilt_db_per_octave=4)
+SAD = Delivery(
+    pitch_semitones=4,
+    pitch_range=0.4,
+    rise_semitones=-4,
+    tremor_semitones=0.9,
+    pace=0.75,
+    gain_db=-4,
+    tilt_db_per_octave=-2,
+)
+HAPPY = Delivery(pitch_semitones=4, pitch_range=2, pace=1.05, gain_db=6, tilt_db_per_octave=2)
 
 # A voice is judged against its usual sound, so both begin calmly.
 DIALOGUE = [

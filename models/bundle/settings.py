@@ -45,8 +45,6 @@ class FilterSettings(msgspec.Struct, frozen=True):
     filter_first: _Weight = 0.3
     filter_later: _Weight = 0.8
     blend_first: _Weight = 0.7
-    blend_later: _Weight = 0.2
-    evident_odds: _Weight = 2.0
     calm_first: _Weight = 0.0
     calm_later: _Weight = 0.0
 

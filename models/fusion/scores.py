@@ -67,9 +67,7 @@ class Blend:
             logits = (
                 settings.filter_first + settled * (settings.filter_later - settings.filter_first)
             ) * known
-            # What would be plain in any voice still counts, or a lasting mood would become the usual voice.
-            evident = np.maximum(plain - plain[:, settings.calm, None] - settings.evident_odds, 0)
-            logits += (1 - settled) * settings.blend_first * plain + settled * settings.blend_later * evident
+            logits += (1 - settled) * settings.blend_first * plain
             logits[:, settings.calm] += settings.calm_first + settled * (
                 settings.calm_later - settings.calm_first
             )

@@ -11,9 +11,9 @@ from ...core.voiceprint import EMBEDDING, hop_voiceprints
 from ..backends.calls import Network, Steps, call
 from ..backends.devices import open_graph
 from ..backends.stacking import stacked
+from .shape import EMBEDDING_WIDTH, STATE_SIZE
 
 WEIGHTS = Path(__file__).with_name("speaker.onnx")
-STATE_SIZE, EMBEDDING_WIDTH = 1536, 192
 VOICEPRINT_WIDTH = EMBEDDING + EMBEDDING_WIDTH
 
 

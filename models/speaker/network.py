@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
-from .model import EMBEDDING_WIDTH
+from .shape import EMBEDDING_WIDTH, HIDDEN, LAYERS
 
-LINEAR_BANDS, HIDDEN, LAYERS = 40, 256, 3
+LINEAR_BANDS = 40
 # Resemblyzer takes a step for every frame, at twice the cost.
 STRIDE = 2
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from ...models.bundle.settings import FilterSettings, ModelSettings, NetworkShape
 from ..fusion.fit import FitConfig
 from . import encoders
@@ -12,20 +14,18 @@ _CALM, _NETWORK = LABELS.index("neutral"), NetworkShape(width=32)
 _FILTER = FilterSettings(
     _CALM,
     calm_share=0.6,
-    stay=0.84,
+    stay=0.6,
     offset_variance=4.0,
     calm_noise=0.5,
     emotion_noise=2.3,
     mild=0.35,
     strong=1.15,
     tails=30.0,
-    short_hops=4.5,
+    short_hops=3.0,
     noise_prior=0.1,
     filter_first=0.6,
-    filter_later=0.8,
+    filter_later=1.0,
     blend_first=0.55,
-    blend_later=0.0,
-    evident_odds=1.25,
 )
 
 DEFAULT = FitConfig(
@@ -37,4 +37,17 @@ DEFAULT = FitConfig(
     offset_weight=1.0,
     kind_weights={"assumed": 0.5, "burst": 1.0},
 )
-FAST = replace(DEFAULT, model=ModelSettings(encoder=encoders.FAST, network=_NETWORK, filter=_FILTER))
+_FAST_FILTER = structs.replace(
+    _FILTER,
+    offset_variance=2.0,
+    calm_noise=0.75,
+    emotion_noise=2.7,
+    strong=0.7,
+    tails=25.0,
+    short_hops=1.5,
+    calm_first=-0.8,
+)
+FAST = replace(
+    DEFAULT,
+    model=ModelSettings(encoder=encoders.FAST, network=_NETWORK, filter=_FAST_FILTER, uncertain_below=0.35),
+)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from ...core.errors import TonegraphError
 from ...core.mel import MEL_BANDS
-from ...models.speaker.model import EMBEDDING_WIDTH
-from ...models.speaker.network import HIDDEN, LAYERS, SpeakerNetwork
+from ...models.speaker.network import SpeakerNetwork
+from ...models.speaker.shape import EMBEDDING_WIDTH, STATE_SIZE
 from .batches import Batches
 
 # `resemblyzer/pretrained.pt` in the wheel of Resemblyzer 0.1.4.
@@ -26,7 +26,7 @@ class ClipEmbedder(nn.Module):
 
     def forward(self, mel: Tensor, share: Tensor | None = None) -> Tensor:
         """Embed log-mel (clips, frames, bands). `share` says how much of each clip is not padding."""
-        state = mel.new_zeros(len(mel), 2 * LAYERS * HIDDEN)
+        state = mel.new_zeros(len(mel), STATE_SIZE)
         if self.training and self._previous is not None:
             state[::2] = self._previous[1::2]
         # On a GPU, cuDNN's TF32 is quick enough, and keeps the cells exact over many steps.

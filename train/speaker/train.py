@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from ...core.mel import FRAMES_PER_HOP, MEL_BANDS
-from ...models.speaker.model import STATE_SIZE, WEIGHTS
+from ...models.speaker.model import WEIGHTS
 from ...models.speaker.network import STRIDE, SpeakerNetwork
+from ...models.speaker.shape import STATE_SIZE
 from ..fit.export_graph import export_graph
 from ..fit.precision import training_device
 from ..shipped.corpora import load_conditions
