@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..monitor import Monitor
 
 STDIN = "-"
-_FAST_BLOCK_S = 10.0
+_FAST_BLOCK_S = 3.2
 _PROMPT_BLOCK_S = 0.1
 
 

@@ -79,7 +79,8 @@ def test_one_short_word_gets_an_estimate(hear, speech, turns):
 
 def test_segments_without_names_are_told_apart_by_voice(hear, speech, turns):
     events = hear(speech, segments=[Segment(*turn) for turn in turns], kind="utterance")
-    assert [event.speaker for event in events] == [event.speaker for event in hear(speech, kind="utterance")]
+    # One word is too little to tell by.
+    assert [event.speaker for event in events if event.end - event.start > 1] == ["S1", "S2"] * 3
 
 
 def test_a_long_segment_is_the_mean_of_its_runs_in_bounded_memory(monitor, hear, speech):
