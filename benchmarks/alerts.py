@@ -33,9 +33,8 @@ GRID = {
     "raise_probability": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
     "decay": (0.5, 1, 2),
 }
-# Calm talk is scarce, so the choice keeps to half the false alerts that are acceptable.
-MAX_FALSE_AN_HOUR, MAX_DELAY_S = 0.5, 4.0
-# For the same reason it takes the strictest settings that catch within this many points of the best.
+MAX_FALSE_AN_HOUR, MAX_DELAY_S = 1.0, 4.0
+# Calm talk is scarce, so the choice is the strictest settings that catch within this many points of the best.
 TOLERANCE = 3
 
 

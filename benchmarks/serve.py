@@ -113,7 +113,7 @@ def place_calls(pid, port, count, phone):
             call.sendall(FRAME_HEADER + phone[at : at + FRAME_BYTES])
             sent.append(time.perf_counter())
         receive(time.perf_counter() + 0.5)
-    except (AssertionError, ConnectionError):
+    except AssertionError, ConnectionError:
         latencies = [float("inf")] * 2
     spent = cpu_s(pid) - before
     for call, *_ in calls.values():

@@ -104,7 +104,7 @@ class Model(Protocol):
     levels_pre_roll: bool
 
     @property
-    def encoder(self) -> "SpeechEncoder | None":
+    def encoder(self) -> SpeechEncoder | None:
         """The speech encoder whose moments it reads, if any."""
 
     def new_speaker(self, *, learns: bool) -> Adaptation:

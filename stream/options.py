@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ..core.errors import TonegraphError
 from .formats.read_log import MAX_TIME_S
@@ -13,7 +13,7 @@ from .segments.segment import Segment
 if TYPE_CHECKING:
     from .speakers.profiles import Voice
 
-Baselines: TypeAlias = "str | os.PathLike[str] | Voice | Sequence[str | os.PathLike[str] | Voice]"
+type Baselines = str | os.PathLike[str] | Voice | Sequence[str | os.PathLike[str] | Voice]
 MAX_SPEAKERS = 64
 
 
@@ -57,7 +57,7 @@ class StreamOptions:
             object.__setattr__(self, name, value)
 
     @property
-    def baselines(self) -> "list[str | os.PathLike[str] | Voice]":
+    def baselines(self) -> list[str | os.PathLike[str] | Voice]:
         """`baseline`, as a list."""
         # Exactly these types: a Voice is a tuple too.
         many = type(self.baseline) in (list, tuple, set)

@@ -93,7 +93,7 @@ def test_a_model_is_scored_without_the_extras(plain, demo_clip, listing):
 )
 def test_a_command_that_lacks_an_extra_says_which(plain, demo_clip, corpus, endpoint, extra, arguments):
     values = {"CLIP": demo_clip, "CORPUS": corpus, "ENDPOINT": endpoint}
-    assert f'pip install ".[{extra}]"' in plain(*map(values.get, arguments, arguments)).refusal
+    assert f'pip install ".[{extra}]"' in plain(*map(values.get, arguments, arguments, strict=True)).refusal
 
 
 def test_each_extra_brings_the_modules_that_it_is_known_by():

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -19,7 +19,6 @@ from .data.clip import Clip
 NAMES = ("fusion", "forest", "pentari", "graph", "liu", "egemaps", "resnet", "default", "fast")
 
 Features = dict[str, Array]
-S = TypeVar("S", bound=msgspec.Struct)
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Run:
     note: Callable[[str], None] = lambda message: None
 
 
-class BaseRecipe(Generic[S]):
+class BaseRecipe[S: msgspec.Struct]:
     """Typed settings, which `--set KEY=VALUE` overrides."""
 
     name: ClassVar[str]
@@ -74,7 +73,7 @@ class BaseRecipe(Generic[S]):
         return self.ablations
 
 
-class FolderRecipe(BaseRecipe[S], ABC):
+class FolderRecipe[S: msgspec.Struct](BaseRecipe[S], ABC):
     """A recipe that is given the DATA folder itself, and reads what it needs."""
 
     @abstractmethod
@@ -82,7 +81,7 @@ class FolderRecipe(BaseRecipe[S], ABC):
         """Train a bundle."""
 
 
-class Recipe(BaseRecipe[S], ABC):
+class Recipe[S: msgspec.Struct](BaseRecipe[S], ABC):
     """Features clip by clip, then a fit. Instances go to worker processes, so they hold only settings."""
 
     # What it can learn from: "labels", "targets" or both.

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import msgspec.inspect
 
 from ..core.errors import TonegraphError
 
-S = TypeVar("S", bound=msgspec.Struct)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def build_settings(kind: type[S], values: Mapping[str, Any]) -> S:
+def build_settings[S: msgspec.Struct](kind: type[S], values: Mapping[str, Any]) -> S:
     """Settings from defaults and `values`, which may be text as typed. Lists are separated by commas."""
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     converted = {}

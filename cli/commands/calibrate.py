@@ -49,14 +49,14 @@ def _tell(message: str) -> None:
     say(message, sys.stderr)
 
 
-def _read(file: Path) -> "Array":
+def _read(file: Path) -> Array:
     from ...stream.speakers.enrolment import speech_in
     from ...stream.speakers.profiles import read_recording
 
     return speech_in(read_recording(file))
 
 
-def _record(mic: str | None) -> "Array":
+def _record(mic: str | None) -> Array:
     """Ten seconds of speech; or what there is once the speaker has stopped, or time is up."""
     import numpy as np
 
@@ -68,12 +68,12 @@ def _record(mic: str | None) -> "Array":
     monitor = warm_monitor(None, "cpu", _tell)
     speech = np.zeros(0, np.float32)
 
-    def keep(heard: "Array") -> None:
+    def keep(heard: Array) -> None:
         nonlocal speech
         speech = heard
         _tell(f"  heard {len(speech) / RATE:.0f} s")
 
-    def finish(heard: "Array") -> None:
+    def finish(heard: Array) -> None:
         keep(heard)
         listener.stop()
 

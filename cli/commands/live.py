@@ -78,7 +78,7 @@ def live(
                 outlets.send(events)
 
 
-def warm_monitor(model: str | None, device: str, say: Callable[[str], None]) -> "Monitor":
+def warm_monitor(model: str | None, device: str, say: Callable[[str], None]) -> Monitor:
     """Load the model and compile the kernels before the microphone opens, and say so if it takes a while."""
     with slow_start_notice(say):
         from ...stream.monitor import Monitor
@@ -88,15 +88,15 @@ def warm_monitor(model: str | None, device: str, say: Callable[[str], None]) -> 
     return monitor
 
 
-def _calibrate(listener: "Listener", name: str, hint: Callable[[str, bool], None]) -> None:
+def _calibrate(listener: Listener, name: str, hint: Callable[[str, bool], None]) -> None:
     """Calibrate on the spot. Only a name asks for the speech to be stored."""
     from ...core.timing import RATE
     from ...stream.speakers.profiles import check_new_name, save_profile
 
-    def show_progress(speech: "Array") -> None:
+    def show_progress(speech: Array) -> None:
         hint(f"Calibrating: heard {len(speech) / RATE:.0f} s, keep speaking calmly", True)
 
-    def store(speech: "Array") -> None:
+    def store(speech: Array) -> None:
         try:
             if name:
                 save_profile(name, speech)

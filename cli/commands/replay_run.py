@@ -100,7 +100,7 @@ class ReplayRun:
                 self.outlets.note(f"{folder}: {counts}{others}")
 
     def _missing(
-        self, results: "ResultsFolder", tasks: Sequence[Task], model: ModelChoice
+        self, results: ResultsFolder, tasks: Sequence[Task], model: ModelChoice
     ) -> dict[str, list[str]]:
         """The formats that each input still needs. One whose results are in the way is reported."""
         from importlib.metadata import version

@@ -112,7 +112,7 @@ def serve(
         _run(stack.enter_context(server), show_token=not (token or os.environ.get("TONEGRAPH_TOKEN")))
 
 
-def _run(server: "BackgroundServer", show_token: bool) -> None:
+def _run(server: BackgroundServer, show_token: bool) -> None:
     from ..web_outlet import wait_for_signal
 
     loading = [server.load()]
@@ -136,7 +136,7 @@ def _run(server: "BackgroundServer", show_token: bool) -> None:
 
 def _open_outlets(
     stack: ExitStack, publish: str | None, keys: Path | None, folder: Path | None
-) -> "list[Outlet]":
+) -> list[Outlet]:
     from ...stream.outlet_thread import OutletThread
     from ...stream.server.log_folder import LogFolder
     from ..web_outlet import tell_user

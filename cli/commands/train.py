@@ -60,14 +60,14 @@ def train(
     print_lines(lines)
 
 
-def _trained_lines(trained: "Trained", recipe: str, output: Path) -> list[str]:
+def _trained_lines(trained: Trained, recipe: str, output: Path) -> list[str]:
     manifest = trained.bundle.manifest
     clips = f"{trained.clips} clips of " if trained.clips else ""
     headline = f"Trained {recipe} on {clips}{len(manifest.training_speakers)} speakers."
     return [headline, *_saved_lines(trained, output)]
 
 
-def _adapted_lines(adapted: "Adapted", base: str, output: Path) -> list[str]:
+def _adapted_lines(adapted: Adapted, base: str, output: Path) -> list[str]:
     from ..ui.score_tables import comparison_lines
 
     speakers = f"{adapted.speakers} speaker{'s' * (adapted.speakers > 1)}"
@@ -84,7 +84,7 @@ def _adapted_lines(adapted: "Adapted", base: str, output: Path) -> list[str]:
     return lines + comparison_lines(adapted.comparison)
 
 
-def _saved_lines(result: "Trained | Adapted", output: Path) -> list[str]:
+def _saved_lines(result: Trained | Adapted, output: Path) -> list[str]:
     from ..ui.score_tables import left_out_line
 
     manifest = result.bundle.manifest

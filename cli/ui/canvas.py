@@ -2,7 +2,6 @@
 
 import textwrap
 from functools import lru_cache
-from typing import TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
@@ -10,8 +9,8 @@ from .palette import BORDER, HEADING, TRACK
 from .text import printable
 
 # Text and its rich style. Text is never read as markup.
-Span: TypeAlias = tuple[str, str]
-Line: TypeAlias = list[Span]
+type Span = tuple[str, str]
+type Line = list[Span]
 
 _ASCII = str.maketrans(
     "╭╮╰╯┼─│━╸●•○·…±▁▂▃▄▅▆▇█■▶" "┃◀←→‖",

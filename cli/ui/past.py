@@ -27,7 +27,7 @@ class Cursor:
     def __init__(self) -> None:
         self._held: tuple[Session, float] | None = None
 
-    def view(self, current: Session | None, playback: "Playback | None") -> View:
+    def view(self, current: Session | None, playback: Playback | None) -> View:
         if playback is not None:
             return View(playback.behind_s, playback.paused)
         if self._held is None:
@@ -37,13 +37,13 @@ class Cursor:
             self._held = None
         return View(session.time - time, paused=True)
 
-    def toggle_pause(self, session: Session, playback: "Playback | None") -> None:
+    def toggle_pause(self, session: Session, playback: Playback | None) -> None:
         if playback is not None:
             playback.toggle_pause()
         else:
             self._held = None if self._held else (session, session.time)
 
-    def move(self, seconds: float, session: Session, playback: "Playback | None") -> None:
+    def move(self, seconds: float, session: Session, playback: Playback | None) -> None:
         """Infinite moves go to the start and to the present."""
         behind_s = self.view(session, playback).behind_s
         seconds = behind_s if seconds == math.inf else max(seconds, session.start - session.time + behind_s)

@@ -44,7 +44,7 @@ class Session:
     duration_s: float | None = None
     status: Status | None = None
     hops: deque[Hop] = field(default_factory=lambda: deque(maxlen=5 * HISTORY_S))
-    lanes: dict[str, "Lane"] = field(default_factory=dict)
+    lanes: dict[str, Lane] = field(default_factory=dict)
     history: History = field(default_factory=History)
     # The latest alert event of each speaker and rule, and the session's time when it came.
     alerts: dict[tuple[str, str], tuple[Alert, float]] = field(default_factory=dict)

@@ -5,14 +5,12 @@ one stream, and `together` runs many in step, with one batch for each network.
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 # The inputs of one stream, or its outputs. State among them is the back end's own, and may be on a GPU.
 Values = Sequence[Any]
 Network = Callable[[list[Values]], Sequence[Values]]
-Steps = Generator[list[tuple[Network, Values]], list[Values], T]
+type Steps[T] = Generator[list[tuple[Network, Values]], list[Values], T]
 
 
 def call(network: Network, *inputs: Any) -> Steps[Values]:
@@ -21,7 +19,7 @@ def call(network: Network, *inputs: Any) -> Steps[Values]:
     return outputs
 
 
-def together(tasks: Iterable[Steps[T]]) -> Steps[list[T]]:
+def together[T](tasks: Iterable[Steps[T]]) -> Steps[list[T]]:
     """The results of independent tasks, which make their calls at the same time."""
     tasks = list(tasks)
     if len(tasks) == 1:
@@ -45,7 +43,7 @@ def together(tasks: Iterable[Steps[T]]) -> Steps[list[T]]:
         replies = {index: outputs[span] for index, span in spans.items()}
 
 
-def run(task: Steps[T]) -> T:
+def run[T](task: Steps[T]) -> T:
     """The task's result."""
     outputs: Any = None
     while True:

@@ -90,7 +90,7 @@ def _has_cuda_driver() -> bool:
 def open_graph(
     model: bytes,
     device: str = "cpu",
-    network: "Module | None" = None,
+    network: Module | None = None,
     weights: Mapping[str, Array] | None = None,
 ) -> Graph:
     """An exported network. Any torch device but "cpu" runs `network`, by default with the file's weights."""

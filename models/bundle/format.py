@@ -48,13 +48,13 @@ class Bundle:
     files: dict[str, bytes]
 
     @classmethod
-    def build(cls, manifest: Manifest, files: dict[str, bytes]) -> "Bundle":
+    def build(cls, manifest: Manifest, files: dict[str, bytes]) -> Bundle:
         """A bundle whose manifest holds the digests of `files`."""
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
         return cls(msgspec.structs.replace(manifest, sha256=digests), files)
 
     @classmethod
-    def load(cls, folder: str | Path | None = None) -> "Bundle":
+    def load(cls, folder: str | Path | None = None) -> Bundle:
         """Read and verify a bundle. The strings "default" and "fast" name the shipped ones."""
         path = SHIPPED.get(folder or "default") or Path(str(folder))  # type: ignore[arg-type]
         if not (path / MANIFEST).is_file():

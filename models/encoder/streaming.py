@@ -27,7 +27,7 @@ class SpeechEncoder:
         self.shape, self._graph = shape, graph
         self._nothing_kept = [np.zeros((0, *size), np.float32) for size in shape.memory_shapes]
 
-    def stream(self) -> "EncoderStream":
+    def stream(self) -> EncoderStream:
         """The state of a run of speech that is about to begin."""
         return EncoderStream(self)
 

@@ -87,7 +87,7 @@ class FusionModel:
         """The state of a stranger."""
         return self.blend.new_speaker(learns=learns)
 
-    def new_utterance(self) -> "FusionUtterance":
+    def new_utterance(self) -> FusionUtterance:
         """The state of an utterance that is about to begin."""
         return FusionUtterance(self)
 

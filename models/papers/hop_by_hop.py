@@ -34,7 +34,7 @@ class PaperUtterance(ABC):
     def push(self, hops: Hops, speakers: list[SpeakerHistory]) -> Steps[list[Prediction]]:
         """A prediction for each of the next hops."""
         yield from ()
-        return list(map(self.predict, hops.samples, hops.graphs, speakers))
+        return list(map(self.predict, hops.samples, hops.graphs, speakers, strict=True))
 
     def conclude(self, speaker: SpeakerHistory, hops: int) -> Steps[Verdict]:
         """The result for the first `hops`."""

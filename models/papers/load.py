@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Mapping
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -23,8 +22,6 @@ _MODULES = {
 }
 _ON_TORCH = {"resnet", "liu"}
 
-S = TypeVar("S", bound=msgspec.Struct)
-
 
 def load_paper_model(bundle: Bundle, device: str = "auto") -> Model:
     """The model in a bundle. `device` is auto, cpu or cuda, and matters only to the networks."""
@@ -40,7 +37,7 @@ def load_paper_model(bundle: Bundle, device: str = "auto") -> Model:
     return module.load(bundle, device) if recipe in _ON_TORCH else module.load(bundle)
 
 
-def stored_settings(bundle: Bundle, kind: type[S], feature_version: int) -> S:
+def stored_settings[S: msgspec.Struct](bundle: Bundle, kind: type[S], feature_version: int) -> S:
     """The manifest's settings, provided that the model was trained on today's features."""
     if bundle.manifest.settings.get("feature_version") != feature_version:
         raise TonegraphError(

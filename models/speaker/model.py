@@ -28,7 +28,7 @@ class SpeakerModel:
             network = SpeakerNetwork()
         self._network = stacked(open_graph(WEIGHTS.read_bytes(), device, network))
 
-    def stream(self) -> "VoiceStream":
+    def stream(self) -> VoiceStream:
         """The state of one run of speech."""
         return VoiceStream(self._network)
 

@@ -95,7 +95,7 @@ def _array_lines(text: str, name: str) -> Iterable[str]:
         raise TonegraphError(f"{name} is an array larger than 1 GB: write so long a log as .jsonl")
     try:
         elements = msgspec.json.decode(text, type=list[msgspec.Raw])
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         # Cut off or damaged. As we write it, each line still holds an event.
         return (re.sub(r"^[\[\]]|,$", "", line) for line in io.StringIO(text))
     return ["", *(f"{bytes(element).decode()}\n" for element in elements)]

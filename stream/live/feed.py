@@ -26,7 +26,7 @@ class LiveFeed:
     """Has no thread of its own: one worker calls `step` until `done`, then `finish`."""
 
     def __init__(
-        self, microphone: Microphone | MergedMicrophones, stream: "Stream", duration_s: float | None
+        self, microphone: Microphone | MergedMicrophones, stream: Stream, duration_s: float | None
     ) -> None:
         self._microphone = microphone
         self._stream = stream

@@ -34,7 +34,7 @@ class Listener:
 
     def __init__(
         self,
-        monitor: "Monitor",
+        monitor: Monitor,
         mic: Mics = None,
         duration_s: float | None = None,
         **options: Any,
@@ -132,7 +132,7 @@ def _open(
 
 
 def listen(
-    monitor: "Monitor", mic: Mics = None, duration_s: float | None = None, **options: Any
+    monitor: Monitor, mic: Mics = None, duration_s: float | None = None, **options: Any
 ) -> Iterator[Event]:
     """Yield a microphone's events, for `duration_s` or until the loop is left. See `Listener`.
 

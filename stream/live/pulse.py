@@ -10,11 +10,11 @@ HOST_API = "PulseAudio"
 _RATE = 48_000
 
 
-def connect() -> "SoundServer | None":
+def connect() -> SoundServer | None:
     """The user's sound server, if one is running."""
     try:
         import pulsectl
-    except (ImportError, OSError):
+    except ImportError, OSError:
         return None
     client = pulsectl.Pulse("tonegraph", connect=False)
     try:

@@ -46,7 +46,7 @@ class OscSender:
         host = (match[1] or "127.0.0.1").strip("[]")
         try:
             found = socket.getaddrinfo(host, int(match[2]), type=socket.SOCK_DGRAM)
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise TonegraphError(f"cannot find the OSC host {host!r}; give its IP address") from None
         # Most OSC tools listen on IPv4 only.
         family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)

@@ -16,10 +16,10 @@ _ROUNDING_S = 1e-3
 class AlertSettings:
     """benchmarks/alerts.py chooses the first three on validation speakers."""
 
-    default_s: float = 2.5
-    raise_probability: float = 0.5
+    default_s: float = 3.0
+    raise_probability: float = 0.6
     # Seconds of evidence that a second of contrary speech takes away.
-    decay: float = 1.0
+    decay: float = 0.5
     keep_probability: float = 0.25
     clear_s: float = 4.0
     silence_s: float = 15.0
@@ -101,7 +101,7 @@ class AlertWatcher:
                 alerts.append(self._alert(detector))
         return alerts
 
-    def _alert(self, detector: "_Detector") -> Alert:
+    def _alert(self, detector: _Detector) -> Alert:
         self._seq += 1
         last = detector.last
         return Alert(

@@ -20,7 +20,7 @@ class SeparateGates:
 
     def push(self, samples: Array) -> Steps[tuple[list[Array], Array | None]]:
         """Take (channels, CHUNK_CONTEXT + chunks × CHUNK) samples."""
-        return (yield from together(map(SpeechGate.push, self._gates, samples))), None
+        return (yield from together(map(SpeechGate.push, self._gates, samples, strict=True))), None
 
 
 class JointGates:

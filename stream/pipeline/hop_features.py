@@ -25,12 +25,12 @@ class HopFeatures(NamedTuple):
     moments: Array
     voices: Array
 
-    def hops(self, start: int, stop: int | None = None) -> "HopFeatures":
+    def hops(self, start: int, stop: int | None = None) -> HopFeatures:
         """Some of the hops."""
         return HopFeatures(*(field[start:stop] for field in self))
 
     @staticmethod
-    def join(parts: "list[HopFeatures]") -> "HopFeatures":
+    def join(parts: list[HopFeatures]) -> HopFeatures:
         """Consecutive parts as one."""
         return HopFeatures(*map(np.concatenate, zip(*parts, strict=True)))
 

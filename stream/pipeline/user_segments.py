@@ -48,7 +48,7 @@ class _OpenSegment:
         self._open_runs: dict[int, Speech] = {}
         self._runs: list[tuple[int, Speech]] = []
 
-    def push(self, frames: Array, position: int, ends: bool) -> Steps[list["_Batch"]]:
+    def push(self, frames: Array, position: int, ends: bool) -> Steps[list[_Batch]]:
         """Take frames that begin at `position`. If the audio `ends` after them, the next begins afresh."""
         first, stop = max(self.origin - position, 0), max(self.end - position, 0)
         own = frames[first:stop, slice(None) if self.column is None else slice(self.column, self.column + 1)]
@@ -77,7 +77,7 @@ class _OpenSegment:
                 batches.append(self.take_batch(min(self.origin + closed_at, self.end), last=False))
         return batches
 
-    def take_batch(self, at: int, *, last: bool) -> "_Batch":
+    def take_batch(self, at: int, *, last: bool) -> _Batch:
         """The waiting runs of the channel that has most speech: on the others, someone else is talking."""
         runs, self._runs = self._runs, []
         hops = Counter(channel for channel, run in runs for _ in run.hops)

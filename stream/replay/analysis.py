@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 class Push(NamedTuple):
     """A block for a stream, or None to flush it. Whoever runs a replay may batch several replays' pushes."""
 
-    stream: "Stream"
-    frames: "Array | None"
+    stream: Stream
+    frames: Array | None
     seconds: float = 0.0
 
 
 # Yields batches of events, and pushes, to each of which it is sent the events or thrown the error.
-Steps = Generator[list[Event] | Push, Any, None]
+Steps = Generator[list[Event] | Push, Any]
 
 
 class Audio(NamedTuple):
@@ -43,9 +43,9 @@ class Audio(NamedTuple):
     rate: float
     start_s: float
     duration_s: float | None
-    blocks: Iterator[tuple["Array", int]]
-    again: Callable[[], Iterator[tuple["Array", int]]] | None
-    decoder: "Decoder | None" = None
+    blocks: Iterator[tuple[Array, int]]
+    again: Callable[[], Iterator[tuple[Array, int]]] | None
+    decoder: Decoder | None = None
 
 
 def run_alone(steps: Steps) -> Iterator[list[Event]]:
@@ -70,11 +70,11 @@ class Analysis:
     """The user's settings applied to some audio. A `playback` paces it, and `stop` ends it early."""
 
     _audio: Audio
-    _settings: "ReplaySettings"
+    _settings: ReplaySettings
     _playback: Playback | None
     _stop: threading.Event
 
-    def steps(self, load_monitor: Callable[[], "Monitor"], session: str | None) -> Steps:
+    def steps(self, load_monitor: Callable[[], Monitor], session: str | None) -> Steps:
         """The audio is opened before the model is loaded, so that a bad file is reported at once."""
         audio, settings = self._audio, self._settings
         first, monitor = next(audio.blocks), load_monitor()
@@ -108,7 +108,7 @@ class Analysis:
             with _naming(audio.name):
                 check_fit(settings.segments, stream.time)
 
-    def _survey(self, new_stream: Callable[..., "Stream"]) -> Generator[list[Event] | Push, Any, "Survey"]:
+    def _survey(self, new_stream: Callable[..., Stream]) -> Generator[list[Event] | Push, Any, Survey]:
         """The first pass of hindsight, whose events are dropped."""
         from ..speakers.hindsight import Survey
 
@@ -128,7 +128,7 @@ class Analysis:
         yield Push(stream, None)
         return survey
 
-    def _push_all(self, stream: "Stream", blocks: Iterator[tuple["Array", int]]) -> Steps:
+    def _push_all(self, stream: Stream, blocks: Iterator[tuple[Array, int]]) -> Steps:
         audio = self._audio
         heartbeat_s = audio.start_s + HOP_S
         for frames, lost_frames in blocks:
@@ -161,7 +161,7 @@ class Analysis:
         start_s, end_s = settings.start_s or -math.inf, settings.end_s or math.inf
         return [segment for segment in settings.segments if segment.end > start_s and segment.start < end_s]
 
-    def _add_remarks(self, finished: Status, decoder: "Decoder") -> None:
+    def _add_remarks(self, finished: Status, decoder: Decoder) -> None:
         """Put what decoding found into the last status, where logs, workers and the API all carry it."""
         remarks = []
         if decoder.tracks > 1 and self._settings.track is None:

@@ -297,7 +297,7 @@ class _FrameQueue:
         converted = self._converter.resample(self._fifo.read()) if self.length else []
         if final:
             converted += self._converter.resample(None)
-        parts = [np.frombuffer(f.planes[0], np.float32, f.samples * channels) for f in converted]  # type: ignore[call-overload]
+        parts = [np.frombuffer(f.planes[0], np.float32, f.samples * channels) for f in converted]
         return np.concatenate([*parts, np.zeros(0, np.float32)]).reshape(-1, channels)
 
     def _clear(self) -> None:

@@ -73,7 +73,7 @@ def file_kind(path: str | os.PathLike[str]) -> Literal["file", "pipe"] | None:
         return "pipe"
     try:
         mode = Path(path).stat().st_mode
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return "file" if stat.S_ISREG(mode) else None if stat.S_ISDIR(mode) else "pipe"
 
@@ -85,7 +85,7 @@ def is_log_file(path: str | os.PathLike[str]) -> bool:
     try:
         with open_local(path) as file:
             return is_log(os.fspath(path), file.peek(256))
-    except (TonegraphError, OSError):
+    except TonegraphError, OSError:
         return False
 
 

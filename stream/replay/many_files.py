@@ -63,7 +63,7 @@ def replay_each(
     scheduler: str | None = None,
     playback: Playback | None = None,
     stop: threading.Event,
-) -> Generator[Iterator[list[Event]], None, None]:
+) -> Generator[Iterator[list[Event]]]:
     """For each task in order, its batches of events, which raise `TonegraphError` if that file is bad."""
     has_pipe = any(file_kind(task.path) == "pipe" for task in tasks)
     only_logs = all(is_log_file(task.path) for task in tasks)
@@ -126,7 +126,7 @@ def _push_limits(device: str) -> tuple[int, float]:
     return _GPU_PUSH if device.startswith("cuda") else _CPU_PUSH
 
 
-def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool) -> "Monitor":
+def _ready(model: ModelChoice, settings: ReplaySettings, warm: bool) -> Monitor:
     try:
         monitor = model.load()
         monitor.stream(**replace(settings, channel=None).keywords())

@@ -22,12 +22,12 @@ class ModelChoice:
     device: str = "auto"
     hash: str | None = None
 
-    def load(self) -> "Monitor":
+    def load(self) -> Monitor:
         """One monitor for each process, shared by its threads."""
         with _loading:
             return _load(self)
 
-    def pinned(self) -> "ModelChoice":
+    def pinned(self) -> ModelChoice:
         """The same choice from any working folder, which now refuses another bundle at that place."""
         if self.hash:
             return self
@@ -39,7 +39,7 @@ class ModelChoice:
 
 
 @lru_cache(maxsize=4)
-def _load(choice: ModelChoice) -> "Monitor":
+def _load(choice: ModelChoice) -> Monitor:
     from ..monitor import Monitor
 
     monitor = Monitor(model=choice.folder, device=choice.device)

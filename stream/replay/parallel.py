@@ -12,13 +12,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from ...core.errors import TonegraphError
 from ...core.extras import require_extra
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # An executor, and how many workers it has now: a cluster may grow, shrink or go away during a run.
 _Workers = Iterator[tuple[Executor, Callable[[], int]]]
 
@@ -29,13 +27,13 @@ _AHEAD = 16
 _POLL_S = 0.2
 
 
-def run_each(
+def run_each[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     jobs: int = 1,
     scheduler: str | None = None,
     stop: threading.Event | None = None,
-) -> Generator[tuple[Item, Result | TonegraphError], None, None]:
+) -> Generator[tuple[Item, Result | TonegraphError]]:
     """Yield each item with its result, in order. A bad item yields its error, and the rest go on.
 
     `function` and the items must pickle, and paths in them should be absolute. `jobs=0` uses every core.
@@ -58,7 +56,7 @@ def run_each(
                 yield item, _result(future)
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | TonegraphError:
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | TonegraphError:
     try:
         return function(item)
     except TonegraphError as error:
@@ -67,7 +65,7 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Tonegra
         return TonegraphError(str(error))
 
 
-def _result(future: Future[Result]) -> Result | TonegraphError:
+def _result[Result](future: Future[Result]) -> Result | TonegraphError:
     # By name, since Dask may not be installed.
     if type(future.exception()).__name__ == "KilledWorker":
         return TonegraphError("every Dask worker that took this item died: look at the workers' logs")

@@ -68,7 +68,7 @@ def read_receipts(folder: Path) -> list[Receipt]:
     for path in sorted(folder.glob("*.json")):
         try:
             receipt = msgspec.json.decode(path.read_bytes(), type=Receipt)
-        except (OSError, ValueError, msgspec.DecodeError):
+        except OSError, ValueError, msgspec.DecodeError:
             continue
         stem = Path(os.fsdecode(receipt.stem))
         if receipt.version == VERSION and not stem.anchor and ".." not in stem.parts:

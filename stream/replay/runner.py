@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..monitor import Monitor
 
 STDIN = "-"
-_FAST_BLOCK_S = 3.2
+_FAST_BLOCK_S = 10.0
 _PROMPT_BLOCK_S = 0.1
 
 
@@ -55,8 +55,8 @@ class ReplaySettings(StreamOptions):
 
 
 def analyse(
-    monitor: "Monitor",
-    audio: "str | os.PathLike[str] | Array",
+    monitor: Monitor,
+    audio: str | os.PathLike[str] | Array,
     *,
     sample_rate: float | None = None,
     session: str | None = None,
@@ -97,7 +97,7 @@ class Replay:
 
     def __init__(
         self,
-        monitor: Callable[[], "Monitor"],
+        monitor: Callable[[], Monitor],
         settings: ReplaySettings,
         playback: Playback | None = None,
         stop: threading.Event | None = None,
@@ -147,7 +147,7 @@ class Replay:
             )
         size = math.ceil(_FAST_BLOCK_S * rate)
 
-        def blocks() -> Iterator[tuple["Array", int]]:
+        def blocks() -> Iterator[tuple[Array, int]]:
             return ((stretch[at : at + size], 0) for at in range(0, len(stretch), size))
 
         audio = Audio("array", rate, start_s, len(frames) / rate, blocks(), blocks)
@@ -182,7 +182,7 @@ class Replay:
         begins_s = decoder.begins_s if decoder.begins_s < (settings.end_s or math.inf) else 0.0
         stretch = max(settings.start_s, begins_s), settings.end_s
 
-        def again() -> Iterator[tuple["Array", int]]:
+        def again() -> Iterator[tuple[Array, int]]:
             return decoders.enter_context(decode(decoder.track)).blocks(_FAST_BLOCK_S, *stretch)
 
         is_prompt = self._playback or not decoder.seekable

@@ -57,8 +57,8 @@ class _Run:
 
 
 def side_by_side(
-    replays: Iterable[Steps], monitor: Callable[[], "Monitor"], width: int, round_s: float
-) -> Generator[Iterator[list[Event]], None, None]:
+    replays: Iterable[Steps], monitor: Callable[[], Monitor], width: int, round_s: float
+) -> Generator[Iterator[list[Event]]]:
     """Each replay's batches, which raise as its own would.
 
     Up to `width` replays run at a time, and no more start once their blocks come to `round_s` of audio.

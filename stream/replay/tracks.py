@@ -19,7 +19,7 @@ _BLOCK_S = 5.0
 
 
 def track_with_speech(
-    monitor: "Monitor", usual: Decoder, decode: Callable[[int], Decoder], stop: threading.Event
+    monitor: Monitor, usual: Decoder, decode: Callable[[int], Decoder], stop: threading.Event
 ) -> int:
     """The first track that has enough speech, starting with the `usual` one; or else the one with most."""
     heard = dict.fromkeys([usual.track, *range(1, usual.tracks + 1)], 0)

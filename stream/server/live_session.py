@@ -32,7 +32,7 @@ class LiveSession:
         options: dict[str, Any],
         ahead_s: float,
         deliver: Callable[[list[Event], list[bytes]], None],
-        on_ready: Callable[["LiveSession"], None],
+        on_ready: Callable[[LiveSession], None],
     ) -> None:
         self.name, self.deliver, self.slots = name, deliver, slots(options)
         self.done: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()

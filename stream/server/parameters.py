@@ -1,7 +1,7 @@
 """What a client may choose in a query string. No path, profile or model is among it."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
@@ -46,10 +46,7 @@ class EventParameters(msgspec.Struct, forbid_unknown_fields=True):
     history: bool = False
 
 
-P = TypeVar("P", bound=msgspec.Struct)
-
-
-def parse(request: web.Request, kind: type[P]) -> P:
+def parse[P: msgspec.Struct](request: web.Request, kind: type[P]) -> P:
     """The request's parameters. Raises Refusal for one that is unknown, repeated or out of range."""
     query: dict[str, Any] = {}
     for name in set(request.query) - {"token"}:

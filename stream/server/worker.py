@@ -187,7 +187,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (BrokenPipeError, msgspec.DecodeError):
+    except BrokenPipeError, msgspec.DecodeError:
         sys.exit("tonegraph: a worker lost its server")
     # There is nothing to save, and tearing the libraries down is slow.
     os._exit(0)

@@ -102,7 +102,7 @@ def read_profile(path: Path) -> Voice:
             if file.get_slice("speech").get_dtype() != "F32":
                 raise damaged
             name, speech = metadata.get("name", ""), file.get_tensor("speech")
-    except (SafetensorError, ValueError):
+    except SafetensorError, ValueError:
         raise damaged from None
     if not (_is_name(name) and _is_speech(speech) and metadata.get("crc32") == _checksum(name, speech)):
         raise damaged

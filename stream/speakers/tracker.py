@@ -45,7 +45,7 @@ class Tracker:
         """False when there is only ever one speaker, and nobody to recognise."""
         return not self._alone or bool(self._names)
 
-    def sibling(self) -> "Tracker":
+    def sibling(self) -> Tracker:
         """A tracker for another channel, with the same speakers and names."""
         return Tracker(self._roster, self._names, self._alone, self._survey)
 

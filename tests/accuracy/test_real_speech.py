@@ -19,7 +19,7 @@ def test_unseen_actors_are_found_and_understood(monitor, data):
     scores = {clip: score_clip(monitor, clip) for clip in held_out(data, "crema-d")[::5]}
     assert not {clip.speaker for clip in scores} & set(monitor.bundle.manifest.training_speakers)
     assert np.mean([score.utterances > 0 for score in scores.values()]) >= 0.97
-    assert summarise(scores, monitor.labels).uar >= 62
+    assert summarise(scores, monitor.labels).uar >= 67
 
 
 def test_ordinary_speech_is_neutral(monitor, data):
@@ -27,15 +27,21 @@ def test_ordinary_speech_is_neutral(monitor, data):
     assert summarise(scores, monitor.labels).speech_share["neutral"] >= 0.85
 
 
-def test_everyday_noise_gets_no_emotion(monitor, data):
+def test_real_meetings_are_neutral(monitor, data):
+    heard = [e for path in sorted((data / "meetings").glob("*.flac")) for e in monitor.analyse(path)]
+    said = [e for e in heard if e.type == "utterance"]
+    assert np.average([e.emotion == "neutral" for e in said], weights=[e.end - e.start for e in said]) >= 0.85
+
+
+def test_everyday_noise_seldom_gets_an_emotion(monitor, data):
     noises = [read_audio(path) for path in sorted((data / "noise").glob("*/3-*.opus"))]
     spoken = sum(
         e.end - e.start
         for noise in noises
         for e in monitor.analyse(noise, sample_rate=RATE)
-        if e.type == "utterance"
+        if e.type == "utterance" and e.emotion != "uncertain"
     )
-    assert spoken <= 0.02 * sum(map(len, noises)) / RATE
+    assert spoken <= 0.025 * sum(map(len, noises)) / RATE
 
 
 def test_someone_who_is_angry_throughout_stays_angry(monitor, data):

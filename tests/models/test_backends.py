@@ -46,7 +46,7 @@ def test_runs_in_company_and_in_pieces_are_encoded_as_each_alone_and_whole(devic
             rows.append((yield from stream.push(part)))
         return np.concatenate(rows)
 
-    found = run(together(map(in_pieces, runs, ([1, 2, 3, 4, 5], [], [2, 38], [5, 7]))))
+    found = run(together(map(in_pieces, runs, ([1, 2, 3, 4, 5], [], [2, 38], [5, 7]), strict=True)))
     for mel, moments in zip(runs, found, strict=True):
         alone = graph(
             overlapped(mel),

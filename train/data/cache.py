@@ -43,7 +43,7 @@ def load_arrays(path: Path) -> dict[str, Array] | None:
     """What `save_arrays` stored, or None if it is absent or damaged and so must be computed again."""
     try:
         return safetensors.numpy.load(path.read_bytes())
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         return None
 
 

@@ -58,7 +58,7 @@ class Locator:
         if folder not in self._listings:
             try:
                 self._listings[folder] = {tidy(entry.name): entry.name for entry in sorted(folder.iterdir())}
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 self._listings[folder] = {}
         return self._listings[folder]
 

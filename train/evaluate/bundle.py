@@ -34,7 +34,7 @@ class Evaluation:
     labels: Sequence[str]
 
     @classmethod
-    def of(cls, scores: Scores, labels: Sequence[str], selection: Selection, seed: int) -> "Evaluation":
+    def of(cls, scores: Scores, labels: Sequence[str], selection: Selection, seed: int) -> Evaluation:
         """Summarise scores, with the clips that were left out on the way."""
         summary = summarise(scores, labels, seed)
         summary.left_out, summary.unreadable = dict(selection.left_out), selection.unreadable

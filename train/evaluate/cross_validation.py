@@ -95,7 +95,7 @@ def score_folds(
             finished = folder / f"fold-{index}.json"
             try:
                 results = msgspec.json.decode(finished.read_bytes(), type=list[Score])
-            except (OSError, msgspec.DecodeError):
+            except OSError, msgspec.DecodeError:
                 fold_run = replace(run, checkpoints=folder / f"fold-{index}")
                 results = _fit_and_score(recipe, fold, fold_run, options)
                 save_bytes(finished, msgspec.json.encode(results))

@@ -28,13 +28,13 @@ class Fold:
     test: list[Example]
 
     @classmethod
-    def without_leaks(cls, training: Iterable[Example], test: Iterable[Example]) -> "Fold":
+    def without_leaks(cls, training: Iterable[Example], test: Iterable[Example]) -> Fold:
         """Drop from training any test speaker, and any copy of a test clip filed under another."""
         test = list(test)
         speakers, keys = {e.clip.speaker for e in test}, {e.key for e in test if e.key}
         return cls([e for e in training if e.clip.speaker not in speakers and e.key not in keys], test)
 
-    def pooled(self, recipe: Recipe[Any]) -> "Fold":
+    def pooled(self, recipe: Recipe[Any]) -> Fold:
         """One example for each speaker and true label, as in Pentari et al."""
         return Fold(_motifs(recipe, self.training), _motifs(recipe, self.test))
 

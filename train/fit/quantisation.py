@@ -2,12 +2,10 @@
 
 import copy
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-Network = TypeVar("Network", bound=nn.Module)
 
 # Headroom over the largest activation seen in calibration.
 _MARGIN = 1.1
@@ -63,7 +61,7 @@ class _QuantisedLinear(nn.Module):
 
 
 @torch.no_grad()
-def quantised(
+def quantised[Network: nn.Module](
     network: Network, calibration: Iterable[Sequence[Tensor]], spare: Collection[str] = ()
 ) -> Network:
     """A copy whose linear layers, but for those named in `spare`, cover what they meet in these calls."""

@@ -1,7 +1,7 @@
 """The default forest, fitted to a user's clips and labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -25,10 +25,7 @@ class ForestSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     copies: Annotated[int, msgspec.Meta(ge=0, le=8)] = 1
 
 
-S = TypeVar("S", bound=ForestSettings)
-
-
-class PipelineRecipe(Recipe[S]):
+class PipelineRecipe[S: ForestSettings](Recipe[S]):
     """A recipe whose features are those of the monitor's own pipeline."""
 
     def design(self) -> FitConfig:

@@ -18,7 +18,7 @@ def motif_panel(motif: Motif | None, speaker: str, width: int, height: int) -> l
     body: list[Line] = [[(_row("", _MEASURES, columns), HEADING)]]
     for graph in _GRAPHS:
         found = [motif.moments.get(f"{graph}_{measure}") if motif else None for measure in _MEASURES]
-        cells = map(_centre, found, columns)
+        cells = map(_centre, found, columns, strict=True)
         body.append([(graph.ljust(_LABEL_WIDTH), HEADING), *(span for cell in cells for span in cell)])
         if height >= TALL_HEIGHT:
             shapes = [f"{m.skewness:+.1f} {m.kurtosis:+.1f}" if m else "" for m in found]

@@ -63,7 +63,7 @@ class ResNet(nn.Module):
         )
         self.head = nn.Linear(width << 3, classes)
         # Convolutions on a CPU are about twice as fast with channels innermost.
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Classify each picture."""

@@ -44,11 +44,11 @@ class LiuModel(PaperModel):
         vertices, states = self._network.over_time(inputs, states)
         return self._network(vertices[0]).mean(0).clamp(-1, 1).cpu().numpy(), states
 
-    def new_speaker(self, *, learns: bool) -> "_LastUtterance":
+    def new_speaker(self, *, learns: bool) -> _LastUtterance:
         """The state of a stranger."""
         return _LastUtterance(self._continuous)
 
-    def new_utterance(self) -> "_LiuUtterance":
+    def new_utterance(self) -> _LiuUtterance:
         """Fresh state for an utterance."""
         return _LiuUtterance(self)
 

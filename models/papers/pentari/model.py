@@ -63,11 +63,11 @@ class GraphModel(GraphClassifiers, PaperModel):
 
     levels_pre_roll = False
 
-    def new_speaker(self, *, learns: bool) -> "_RecentRows":
+    def new_speaker(self, *, learns: bool) -> _RecentRows:
         """The state of a stranger."""
         return _RecentRows()
 
-    def new_utterance(self) -> "_GraphUtterance":
+    def new_utterance(self) -> _GraphUtterance:
         """Fresh state for an utterance."""
         return _GraphUtterance(self)
 

@@ -59,7 +59,7 @@ async def analyse(request: web.Request, pool: Pool) -> web.StreamResponse:
                 return web.Response(status=_STATUSES[refusal.code], text=f"{refusal}\n", headers=headers)
             line = msgspec.json.encode({"type": "error", "message": refusal.reason})
             await asyncio.wait_for(response.write(line + b"\n"), pool.limits.idle_s)
-    except (TimeoutError, ConnectionError):
+    except TimeoutError, ConnectionError:
         if request.transport is not None:
             request.transport.abort()
     return response

@@ -50,6 +50,6 @@ def _check_end(text: str) -> None:
     try:
         if msgspec.json.decode(text, type=_Command).type == "end":
             return
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         pass
     raise Refusal(MALFORMED, 'send samples as binary frames; the only text frame is {"type": "end"}')

@@ -3,7 +3,6 @@
 from abc import ABC
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -19,10 +18,8 @@ from ....models.papers.pentari.settings import FEATURE_VERSION, BaseSettings
 from ...fit.export_forest import forest_arrays
 from ...recipe import Example, Features, Recipe, Run
 
-S = TypeVar("S", bound=BaseSettings)
 
-
-class GraphRecipe(Recipe[S], ABC):
+class GraphRecipe[S: BaseSettings](Recipe[S], ABC):
     """An example's features are `rows`: (clips, measures), with one clip unless pooled."""
 
     def pool(self, group: Sequence[Features]) -> Features:
