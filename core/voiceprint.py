@@ -93,4 +93,15 @@ def same_voice(a: Array, b: Array, coefficients: Array) -> float:
     alike, terms, total = cosine(a, b), circumstances(a, b), 0.0
     for k in range(len(terms)):
         total += terms[k] * (coefficients[0, k] * alike + coefficients[1, k])
-    return total
+    return total if total > 0 else total * (1 - _shouting(a, b))
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _shouting(a: Array, b: Array) -> float:
+    """From 0 to 1, as one is 6 to 9 semitones higher, 8 to 12 dB louder and 5 to 8 dB brighter.
+
+    The network cannot recognise someone who shouts, so such a difference is no evidence of another person.
+    """
+    pitch, tilt, level = _gap(a, b, PITCH, 6.0), _gap(a, b, TILT, 5.3), _gap(a, b, LEVEL, 8.0)
+    effort = max(min(pitch, tilt, level), min(-pitch, -tilt, -level))
+    return min(max(2 * (effort - 1), 0.0), 1.0)

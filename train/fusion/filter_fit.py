@@ -27,7 +27,7 @@ def fit_filter(
     noise += _RIDGE * np.diag(noise.diagonal()) + 1e-9 * np.eye(len(noise))
     # Actors and other voices count alike, however many there are of each.
     acting = np.bincount(voices, labelled) > 0
-    shares = np.where(acting, 1 / max(acting.sum(), 1), 1 / max((~acting).sum(), 1))
+    shares = np.where(acting, 1 / max(int(acting.sum()), 1), 1 / max(int((~acting).sum()), 1))
     centre = np.average(effects.offsets, 0, shares)
     spread = np.cov(effects.offsets.T, aweights=shares, ddof=0) - noise * np.average(
         1 / counts, weights=shares

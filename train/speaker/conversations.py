@@ -71,7 +71,7 @@ def conversations(clips: Sequence[SpeechClip], conditions: RecordingConditions) 
         for kind, number in ((kind, number) for kind, count in kinds.items() for number in range(count)):
             room = partial(_recorded, conditions, int(random.integers(1 << 30)))
             channel: Channel = (np.asarray, telephone, room)[number % 3]
-            source = random.choice(sorted(people)).partition("/")[0]
+            source = str(random.choice(sorted(people))).partition("/")[0]
             names = random.permutation([name for name in sorted(people) if name.startswith(source)]).tolist()
             own = [[people[name][index] for index in random.permutation(len(people[name]))] for name in names]
             profiles: dict[str, Array] = {}

@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonegraph.core.voiceprint import EMBEDDING, HOPS, LEVEL, VOICED, WEIGHT, utterance_voiceprint
+from tonegraph.core.voiceprint import (
+    EMBEDDING,
+    HOPS,
+    LEVEL,
+    PITCH,
+    TILT,
+    VOICED,
+    WEIGHT,
+    utterance_voiceprint,
+)
 from tonegraph.models.interface import Verdict
 from tonegraph.models.speaker.calibration import Calibration, Thresholds, shipped_calibration
 from tonegraph.models.speaker.model import VOICEPRINT_WIDTH
@@ -64,6 +73,16 @@ def say(tracker, hop, hops=15, shown=None):
 def numbered(attributions):
     numbers = {}
     return [numbers.setdefault(who.speaker, len(numbers)) for who in attributions]
+
+
+@pytest.mark.parametrize(
+    ("semitones", "tilt_db", "level_db", "second"),
+    [(10, 9, 15, 0), (10, 0, 15, 1), (10, 9, 0, 1), (0, 9, 15, 1)],
+)
+def test_a_shout_is_nobody_new_but_a_nearer_or_higher_voice_is(semitones, tilt_db, level_db, second):
+    tracker, other = new_tracker(), voice(1, level_db=level_db)
+    other[[PITCH, TILT]] = semitones, tilt_db
+    assert numbered([say(tracker, hop) for hop in (voice(0), other, other)]) == [0, second, second]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
