@@ -23,7 +23,7 @@ from .worker_process import WorkerProcess
 
 # The share of a core to fill, and the CPU seconds that a second of a call costs the network process.
 _HEADROOM = 0.75
-_NETWORK_COST = 0.001
+_NETWORK_COST = 0.004
 STOPPING = "the server is shutting down"
 
 

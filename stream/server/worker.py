@@ -23,7 +23,8 @@ from ..session import Stream
 from .limits import INTERNAL, MALFORMED, POLICY
 from .messages import HEADER_BYTES, Job, Ready, Result, Setup, pack
 
-_TIMED_STREAMS, _TIMED_HOPS = 8, 20
+# Calls are not in step, so a round holds only a few hops.
+_TIMED_STREAMS, _TIMED_HOPS = 4, 20
 _UPLOAD_NICENESS = 5
 
 
