@@ -23,7 +23,8 @@ def score_rows(
     """Side by side: the forest's log votes, the GNN's outputs, and the linear path's."""
     parts = [np.log(forest.predict(rows[:, inputs.forest_columns]) + FOREST_FLOOR)] if forest else []
     parts += [gnn(rows)[0]] if gnn else []
-    return np.concatenate([*parts, rows[:, : len(linear)] @ linear], 1, dtype=float)
+    # In single precision, BLAS rounds a row differently by its place among other streams' rows.
+    return np.concatenate([*parts, rows[:, : len(linear)].astype(float) @ linear], 1, dtype=float)
 
 
 class Blend:
