@@ -10,6 +10,7 @@ from ...core.errors import TonegraphError
 from ...core.mel import MEL_BANDS
 from ...models.speaker.network import SpeakerNetwork
 from ...models.speaker.shape import EMBEDDING_WIDTH, STATE_SIZE
+from . import legacy_pickle
 from .batches import Batches
 
 # `resemblyzer/pretrained.pt` in the wheel of Resemblyzer 0.1.4.
@@ -47,7 +48,7 @@ def resemblyzer(weights: Path, batches: Batches, device: str) -> tuple[ClipEmbed
     """Resemblyzer, projected so that its identities are centred and half whitened; and where it puts each."""
     if hashlib.sha256(weights.read_bytes()).hexdigest() != RESEMBLYZER_SHA256:
         raise TonegraphError(f"{weights} is not pretrained.pt of Resemblyzer 0.1.4")
-    stored = torch.load(weights, map_location="cpu", weights_only=True)["model_state"]
+    stored = torch.load(weights, "cpu", legacy_pickle, weights_only=False)["model_state"]
     stored["lstm.weight_ih_l0"] = nn.functional.pad(stored["lstm.weight_ih_l0"], (0, MEL_BANDS))
     network = SpeakerNetwork(stride=1)
     network.load_state_dict(stored, strict=False)
