@@ -22,7 +22,7 @@ from .scheduler import Scheduler
 from .worker_process import WorkerProcess
 
 # The share of a core to fill, and the CPU seconds that a second of a call costs the network process.
-_HEADROOM = 0.75
+_HEADROOM = 0.5
 _NETWORK_COST = 0.004
 STOPPING = "the server is shutting down"
 
