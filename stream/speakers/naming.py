@@ -63,8 +63,9 @@ class Names:
         """Their name, if this speech, which has `score` against their earlier speech, is surely theirs."""
         calibration = self._roster.calibration
         if speaker in self._holders:
+            # Their earlier speech may hold a stranger's by mistake; their profile cannot.
             enrolled = self._enrolments[self._holders[speaker]].voiceprint
-            score = max(score, same_voice(enrolled, voiceprint, calibration.coefficients))
+            score = same_voice(enrolled, voiceprint, calibration.coefficients)
         return speaker.name if score >= calibration.thresholds.sure else None
 
     def _scores(self, voiceprint: Array) -> list[float]:

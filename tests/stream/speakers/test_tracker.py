@@ -195,3 +195,10 @@ def test_hindsight_knows_each_voice_from_its_first_hop(utterances):
     heard = [say(second, voice(number), 1) for number in order[:6]]
     assert numbered(heard) == order[:6]
     assert [len(who.speaker.verdicts) for who in heard] == [utterances // 3] * 6
+
+
+def test_a_stranger_who_shares_the_owners_id_does_not_get_the_name():
+    tracker, similar = new_tracker(enrolments=[profile("Anna", voice(0))]), voice(1, like=0, cosine=0.5)
+    said = [say(tracker, hop) for hop in (voice(0), similar, similar, similar)]
+    assert numbered(said) == [0] * 4
+    assert [who.name for who in said] == ["Anna", None, None, None]
