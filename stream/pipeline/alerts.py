@@ -16,10 +16,10 @@ _ROUNDING_S = 1e-3
 class AlertSettings:
     """benchmarks/alerts.py chooses the first three on validation speakers."""
 
-    default_s: float = 3.0
-    raise_probability: float = 0.6
+    default_s: float = 2.0
+    raise_probability: float = 0.8
     # Seconds of evidence that a second of contrary speech takes away.
-    decay: float = 0.5
+    decay: float = 2.0
     keep_probability: float = 0.25
     clear_s: float = 4.0
     silence_s: float = 15.0
