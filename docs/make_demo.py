@@ -45,7 +45,7 @@ class Delivery:
 
 
 CALM = Delivery(pitch_range=0.7)
-ANGRY = Delivery(pitch_semitones=7, pitch_range=1.5, pace=1.15, gain_db=10, tilt_db_per_octave=4)
+ANGRY = Delivery(pitch_semitones=7, pitch_range=1.5, pace=1.15, gain_db=13, tilt_db_per_octave=4)
 SAD = Delivery(
     pitch_semitones=4,
     pitch_range=0.4,

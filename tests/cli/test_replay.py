@@ -54,6 +54,9 @@ def test_the_demo_is_a_whole_session(tonegraph):
     assert {event["type"] for event in result.events} == {"status", "update", "utterance", "motif"}
     assert [result.events[at]["state"] for at in (0, -1)] == ["listening", "finished"]
     assert "synthetic" in result.events[0]["source"]
+    said = [event for event in result.events if event["type"] == "utterance"]
+    assert {event["speaker"] for event in said} == {"S1", "S2"}
+    assert {event["emotion"] for event in said} >= {"neutral", "angry", "sad", "happy"}
 
 
 def test_piped_output_is_plain_lines_and_a_summary(tonegraph, call, expected):
