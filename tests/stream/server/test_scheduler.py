@@ -82,7 +82,8 @@ def test_fast_senders_share_only_the_spare_time(with_pool):
 
 def test_no_more_is_admitted_than_the_worker_measured(with_pool):
     async def test(open_session, _, pool):
-        assert 50 < pool.capacity < 100
+        # Half a core, at 10 ms of analysis and 4 ms of networking for each second of a call.
+        assert pool.capacity == 36
         for index in range(pool.capacity - 1):
             open_session(f"s{index}")
         with pytest.raises(Refusal, match="full"):
